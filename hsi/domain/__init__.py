@@ -1,0 +1,1 @@
+"""The values that everything shares. No I/O."""

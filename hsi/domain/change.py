@@ -1,0 +1,106 @@
+"""What a run wants to write, as a pure function from one snapshot to the next."""
+
+import difflib
+from typing import Literal
+
+from hsi.domain.knowledge import SKILL_FILE, STORES, Knowledge, Note, Skill
+from hsi.domain.value import Value
+
+
+class StaleEdit(ValueError):
+    """The text that an edit was made from is no longer there."""
+
+
+class Edit(Value):
+    """One write: a whole skill file or a whole memory entry, before and after.
+
+    No `before` adds. No `after` removes an entry, or archives a skill. `external` is the memory provider.
+    """
+
+    place: Literal["skill", "memory", "user", "external"]
+    before: str | None = None
+    after: str | None = None
+    skill: str = ""
+    file: str = SKILL_FILE
+
+    @classmethod
+    def of_note(cls, note: Note, text: str | None) -> "Edit":
+        """Reword or remove one note, keeping the rest of the entry that holds it."""
+        if not note.within:
+            return cls(place=note.store, before=note.text, after=text)
+        padded, old = f"\n{note.within}\n", f"\n{note.text}\n"
+        if old in padded:  # whole lines, so a longer item that starts the same way is not hit
+            after = padded.replace(old, f"\n{text}\n" if text else "\n", 1)
+        else:
+            after = padded.replace(note.text, text or "", 1)
+        return cls(place=note.store, before=note.within, after=after.strip())
+
+    @property
+    def target(self) -> str:
+        if self.place != "skill":
+            return self.place
+        return f"skill:{self.skill}" + ("" if self.file == SKILL_FILE else f"/{self.file}")
+
+    @property
+    def archives(self) -> bool:
+        return self.place == "skill" and self.after is None
+
+    @property
+    def diff(self) -> str:
+        old, new = (self.before or "").splitlines(), (self.after or "").splitlines()
+        return "\n".join(difflib.unified_diff(old, new, self.target, self.target, n=2, lineterm=""))
+
+    def applied_to(self, knowledge: Knowledge) -> Knowledge:
+        if self.place == "external":
+            return knowledge
+        if self.place == "skill":
+            return knowledge.model_copy(update={"skills": self._skills(knowledge)})
+        entries = list(knowledge.entries(self.place))
+        if self.before is None:
+            entries.append(self.after or "")
+        elif self.before in entries:
+            entries[entries.index(self.before)] = self.after or ""
+        else:
+            raise StaleEdit(f"the {self.place} entry changed after it was read")
+        return knowledge.model_copy(update={self.place: tuple(dict.fromkeys(filter(None, entries)))})
+
+    def _skills(self, knowledge: Knowledge) -> tuple[Skill, ...]:
+        old = knowledge.skill(self.skill)
+        if (old.files.get(self.file) if old else None) != self.before or (not old and self.file != SKILL_FILE):
+            raise StaleEdit(f"{self.target} changed after it was read")
+        if self.after is None:
+            return tuple(skill for skill in knowledge.skills if skill is not old)
+        if old is None:
+            return (*knowledge.skills, Skill(name=self.skill, text=self.after, managed=True))
+        update = {"text": self.after} if self.file == SKILL_FILE else {"support": {**old.support, self.file: self.after}}
+        return tuple(old.model_copy(update=update) if skill is old else skill for skill in knowledge.skills)
+
+
+ChangeKind = Literal[
+    "patch", "create", "merge", "archive", "add", "replace", "remove", "move", "memory_to_skill", "restore"
+]
+
+
+class Change(Value):
+    """Edits in the order they are written: whatever adds comes before whatever it makes redundant."""
+
+    kind: ChangeKind
+    target: str  # "skill:<name>", "memory", "user" or "external"
+    edits: tuple[Edit, ...]
+
+    def applied_to(self, knowledge: Knowledge) -> Knowledge:
+        for edit in self.edits:
+            knowledge = edit.applied_to(knowledge)
+        return knowledge
+
+    @property
+    def diff(self) -> str:
+        return "\n".join(edit.diff for edit in self.edits)
+
+    @property
+    def skills(self) -> list[str]:
+        return list(dict.fromkeys(edit.skill for edit in self.edits if edit.place == "skill"))
+
+    @property
+    def memory_edits(self) -> list[Edit]:
+        return [edit for edit in self.edits if edit.place in (*STORES, "external")]

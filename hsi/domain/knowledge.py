@@ -1,0 +1,154 @@
+"""A snapshot of the skills and the two memory stores."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from pydantic import model_validator
+
+from hsi.domain.value import Value, digest
+
+Store = Literal["memory", "user"]
+STORES: tuple[Store, ...] = ("memory", "user")
+SKILL_FILE = "SKILL.md"
+DELIMITER = "\n§\n"
+MAX_FILE_CHARS = 100_000  # Hermes refuses to write more
+MAX_DESCRIPTION_CHARS = 60  # Hermes's skill index cuts the rest
+
+Protection = Literal[
+    "pinned",
+    "built_in",
+    "bundled",
+    "hub",
+    "plugin",
+    "external",
+    "ambiguous",  # a name used twice, or one that differs from its folder
+    "symlinked",
+    "unreadable",
+    "telemetry_unreadable",  # pins are unknown, so every skill may be pinned
+    "hand_written",  # only when the setting forbids patching these
+]
+
+
+def skill_text(name: str, description: str, body: str, frontmatter: str = "") -> str:
+    """A whole SKILL.md. `frontmatter` is further YAML, ending in a newline."""
+    return f"---\nname: {name}\ndescription: {yaml_string(description)}\n{frontmatter}---\n\n{body}"
+
+
+def yaml_string(text: str) -> str:
+    return "'" + " ".join(text.split()).replace("'", "''") + "'"
+
+
+class Skill(Value):
+    """One live skill; archived ones are not part of a snapshot. `body=` may stand in for the whole `text`."""
+
+    name: str
+    description: str = ""
+    text: str = ""  # SKILL.md exactly as stored, BOM and line ends included
+    path: str = ""  # of SKILL.md
+    support: dict[str, str] = {}  # the text of support files that Hermes can rewrite faithfully, by relative path
+    unwritable: dict[str, str] = {}  # every other file in the folder, with the reason
+    protection: Protection | None = None
+    managed: bool = False  # the Curator ages it or a setting names it, so it may be merged away or archived
+    stale: bool = False  # by the Curator's telemetry
+    use_count: int = 0
+    needed_by: tuple[str, ...] = ()  # why it cannot be archived: a cron job names it, skills are nested under it
+
+    @model_validator(mode="before")
+    @classmethod
+    def _text_from_body(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "body" in given:
+            given = dict(given)
+            given["text"] = skill_text(given.get("name", ""), given.get("description", ""), given.pop("body"))
+        return given
+
+    @property
+    def editable(self) -> bool:
+        return self.protection is None
+
+    @property
+    def files(self) -> dict[str, str]:
+        return {SKILL_FILE: self.text, **self.support}
+
+    @property
+    def body(self) -> str:
+        return self.text[body_offset(self.text) :]
+
+
+_FRONTMATTER = re.compile(r"\ufeff?---[ \t]*\r?\n.*?^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+
+
+def body_offset(text: str) -> int:
+    found = _FRONTMATTER.match(text)
+    return found.end() if found else 0
+
+
+class Note(Value):
+    """One stored fact: a memory entry, or one item of a plain Markdown file that Hermes reads as a single entry."""
+
+    store: Store
+    text: str
+    within: str = ""  # the whole entry, when `text` is only part of it
+
+    @property
+    def entry(self) -> str:
+        return self.within or self.text
+
+    @property
+    def id(self) -> str:
+        """Names the wording, whichever store holds it."""
+        return digest(self.text)
+
+
+class Knowledge(Value):
+    skills: tuple[Skill, ...] = ()
+    memory: tuple[str, ...] = ()
+    user: tuple[str, ...] = ()
+    limits: dict[Store, int] = {"memory": 2200, "user": 1375}
+    closed: dict[Store, str] = {}  # stores that take no write, with the cause and remedy
+    taken_names: tuple[str, ...] = ()  # category folders and archived skills: a new skill may not be named so
+    provider: str = ""  # the active external memory provider
+
+    def skill(self, name: str) -> Skill | None:
+        return next((skill for skill in self.skills if skill.name == name), None)
+
+    def entries(self, store: Store) -> tuple[str, ...]:
+        return self.memory if store == "memory" else self.user
+
+    def room(self, store: Store) -> int:
+        """Characters left under the store's cap; negative past it."""
+        return self.limits[store] - len(DELIMITER.join(self.entries(store)))
+
+    def notes(self) -> list[Note]:
+        return [note for store in STORES for entry in self.entries(store) for note in _notes_in(store, entry)]
+
+
+_HEADING = re.compile(r"#{1,6} ")
+_BULLET = re.compile(r"[-*+] ")
+
+
+def _notes_in(store: Store, entry: str) -> Iterable[Note]:
+    items = _markdown_items(entry)
+    if len(items) < 2:
+        return [Note(store=store, text=entry)]
+    return [Note(store=store, text=item, within=entry) for item in items]
+
+
+def _markdown_items(entry: str) -> list[str]:
+    """Top-level bullets and paragraphs. A list or code block stays with the line that introduces it."""
+    items: list[list[str]] = []
+    open_item = introduced = fenced = False
+    for line in entry.split("\n"):
+        fence = line.lstrip().startswith("```")
+        if not fenced and _HEADING.match(line.lstrip("\ufeff")):
+            open_item = introduced = False
+        elif not fenced and not line.strip() and not (open_item and items[-1][-1].rstrip().endswith((":", "："))):
+            open_item = introduced = False
+        elif open_item and (fenced or introduced or not _BULLET.match(line)):
+            items[-1].append(line)
+        else:
+            items.append([line])
+            open_item = True
+            introduced = line.rstrip().endswith((":", "：")) and not _BULLET.match(line)
+        fenced ^= fence
+    return ["\n".join(item).strip() for item in items]

@@ -1,0 +1,31 @@
+"""A chat as it happened. Plain slotted classes, because a month of history makes hundreds of thousands."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+EventKind = Literal["user", "context", "assistant", "tool"]
+
+
+@dataclass(slots=True)
+class Event:
+    """One turn or tool call. Its text is not yet redacted.
+
+    Only `user` is the owner's own words. Cron prompts, compaction summaries and other people are `context`.
+    For a `tool`, `text` is the output, or the error when it failed.
+    """
+
+    kind: EventKind
+    text: str
+    at: float = 0.0
+    tool: str = ""
+    args: dict[str, Any] = field(default_factory=dict)
+    failed: bool = False
+    call_id: str = ""
+    by_review: bool = False  # made by Hermes's background review
+
+
+@dataclass(slots=True)
+class Session:
+    id: str
+    events: list[Event]
+    source: str = "cli"

@@ -1,0 +1,38 @@
+"""Everything a user can set, under `plugins.entries.hermes-self-improvement.settings` in Hermes's config.yaml."""
+
+from pydantic import Field
+
+from hsi.domain.value import Value
+
+
+class Route(Value):
+    provider: str = "auto"  # with an empty model: Hermes's own routing, credentials and fallbacks
+    model: str = ""
+    base_url: str = ""
+    timeout: float = Field(300, gt=0)  # seconds; local models are slow
+
+
+class Routes(Value):
+    planner: Route = Field(default_factory=Route)  # also the target resolver
+    planner_memory: Route = Field(default_factory=Route)
+    editor: Route = Field(default_factory=Route)
+    evaluator: Route = Field(default_factory=Route)  # also GEPA's reflection
+
+
+class Budget(Value):
+    """What one `improve` may spend. What is left over waits for the next run."""
+
+    calls: int = Field(120, ge=0)
+    tokens: int = Field(150_000, ge=0)
+    minutes: float = Field(30, gt=0)
+    changes: int = Field(10, ge=0)
+
+
+class Settings(Value):
+    model: Routes = Field(default_factory=Routes)
+    budget: Budget = Field(default_factory=Budget)
+    history_days: float = Field(30, gt=0)  # how far back a run looks
+    journal_days: int = Field(30, ge=1)  # how long hook events are kept
+    context_tokens: int = Field(8192, ge=2048)  # evidence and skill text are cut to fit this
+    patch_hand_written: bool = True  # whether skills that the Curator does not manage may be patched
+    owner_ids: tuple[str, ...] = ()  # the owner's user ids on gateways; in a group chat only they are trusted
