@@ -1,0 +1,1 @@
+"""Tuning the overlays: cases, metric, harness, GEPA and the gate."""

@@ -1,0 +1,1 @@
+"""What is broken or stale in skills and memory. No model."""
