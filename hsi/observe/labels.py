@@ -1,0 +1,204 @@
+"""Secrets known by what stands before them: a name, a flag, a header, a URL's user or a phrase.
+
+Patterns run on lower-cased text, the slow ones only when one of their words is in it, which keeps a hook fast.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+from hsi.observe.shapes import Span
+from hsi.observe.values import could_be_password, could_be_token, is_placeholder, looks_like_password, looks_like_token
+
+_PASSWORD = r"pass(?:word|wd|phrase|code)|パスワード|パスフレーズ|暗証番号|密码|密碼|口令|비밀 ?번호|패스워드|암호|비번"
+_TOKEN = (
+    r"token|secret|credential|(?:api|access|secret|private|license|master|account|signing|encryption)[ _.-]?key"
+    r"|トークン|シークレット|(?:api|アクセス) ?キー|秘密鍵|令牌|密钥|秘钥|密鑰|金鑰|토큰|시크릿|(?:api|액세스|비밀|인증) ?키"
+)
+_NAME = rf"(?P<password>{_PASSWORD}|pass(?<![a-z]pass)|pwd|pin(?<![a-z]pin)(?: code)?)|{_TOKEN}|auth|(?P<key>key|sig(?:nature)?)"
+_SUFFIX = r"(?:[_-]?\d{1,3}|[_-](?:value|base|prod|production|dev|staging|live|test|old|new))?"
+
+_LABEL = re.compile(rf"(?:{_NAME}){_SUFFIX}(?![a-z0-9_])")
+_SECRET_NAME = re.compile(rf"(?:{_NAME}|(?P<header>authorization|cookie)){_SUFFIX}$")
+_ASSIGNS = re.compile(
+    r"(?:\\{0,15}[\"']\]?|\*\*)?[ \t]{0,20}(=>|:=|=(?!=)|[:：](?!:))(?:\*\*(?= ))?[ \t]{0,20}|(>)(?=[^<\s]{1,200}</)"
+)
+_FLAG = re.compile(r"(?<![a-z0-9])--?[a-z-]{0,30}$")
+_SAYS = re.compile(
+    r"(?: (?:for|of|to|on|at|in)(?: [^\s]{1,40}){1,4}?)?"
+    r"(?:(?: (?:is|was|should be|will be|(?:has been |was |is )?(?:changed|set|reset) to|to)|'s)(?: now| still)?:? |: )"
+    r"| ?(?:[はがを는은를을이가]|[就也还]?是|[改设設]?置?[为為成])[^\x00-\x7f。、，「『“]{0,4}?[ 、，:：　]{0,3}(?=[!-~「『“])"
+)
+_VALUE = re.compile(
+    r"""(?P<quote>\\{0,15}["'`])(?P<quoted>.{0,512}?)(?<!\\)(?P=quote)
+      | [「『“](?P<bracketed>[^」』”\n]{1,200})
+      | (?:\\{0,15}["'`])?(?P<bare>(?:(?![&;,][\w.-]{1,40}=|</|\\+[nrt"'])[!\#-&(-_a-~])+)""",
+    re.VERBOSE,
+)
+_CLAUSE_ENDS = re.compile(r"[.,;!]?[ \t]{0,20}(?:$|[\r\n\"。，]|\\n|です|だ|입니다|이에요|예요|이?야)|[.,;] ")
+
+_AUTHORIZATION = re.compile(
+    r"authorization\\{0,15}[\"']?[:=] ?\\{0,15}[\"']?(?:(?:bearer|basic|token|digest|bot|apikey) +)?"
+)
+_BEARER = re.compile(r"bearer +")
+_COOKIE = re.compile(
+    r"cookie(?:\\{0,15}[\"']?: ?| (?=[\"']))\\{0,15}[\"']?([\w.-]{1,80}=[^\s;\"'\\`]+(?:; ?[^\s;\"'\\`]+)*)"
+)
+_URL_USER = re.compile(r"://(?:[^\s:/@\"']{0,200}+:(?!\d+[/?])([^\s/\"']{1,2000})|([a-z0-9_-]{20,200}))@")
+_URL_PARAMETER = re.compile(r"[?&](?:code|session(?:_?id)?|jwt|sid)=")
+_COMMAND = re.compile(
+    r"(?:(?:mysql|mariadb)[a-z]{0,8} (?:[^\n|;]{0,200}? )?-p"
+    r"|sshpass -p ?|(?:docker|podman|az|oc) login (?:[^\n|;]{0,200}? )?-p |mongo[a-z]{0,8} (?:[^\n|;]{0,200}? )?-p "
+    r"|redis-cli (?:[^\n|;]{0,200}? )?-a |(?P<sql>(?i:identified by|with password)) "
+    r"|curl (?:(?:[^\n|;]|(?<=\\)\n){0,400}? )?(?:-[a-z]{0,4}u ?|--user[ =])[\"']?[^\s:\"']{0,100}:)"
+)
+
+_WORDS = ("pass", "pwd", "pin", "token", "secret", "credential", "key", "auth", "sig")
+_COMMANDS = ("mysql", "mariadb", "sshpass", " login ", "mongo", "redis-cli", "identified by", "with password", "curl ")
+
+Judge = Callable[[str], bool]
+
+
+def labelled_secrets(text: str) -> Iterator[Span]:
+    lower = text.replace("İ", "I").lower()  # the one letter whose lower case is longer, and would shift every span
+    if not lower.isascii() or any(word in lower for word in _WORDS):
+        yield from _named(text, lower)
+    yield from _after(_AUTHORIZATION, looks_like_password, text, lower)
+    yield from _after(_BEARER, looks_like_token, text, lower)
+    yield from _after(_URL_PARAMETER, _is_long_token, text, lower)
+    if any(command in lower for command in _COMMANDS):
+        yield from _in_commands(text)
+    for match in _COOKIE.finditer(lower):
+        if not all(is_placeholder(pair.partition("=")[2]) for pair in text[slice(*match.span(1))].split(";")):
+            yield match.span(1)
+    for match in _URL_USER.finditer(lower):
+        start, end = match.span(match.lastindex or 0)
+        if not is_placeholder(text[start:end]) and (match[1] or looks_like_token(text[start:end])):
+            yield start, end
+
+
+def is_secret_field(name: str, value: str) -> bool:
+    """Whether a JSON field's name makes its whole value a secret."""
+    label = _SECRET_NAME.search(name[-60:].lower())
+    if not label:
+        return False
+    if label["header"]:
+        return len(value) >= 4 and not is_placeholder(re.split("[ =]", value)[-1])
+    return _judge_assignment(label, name, certain=True)(value)
+
+
+def _named(text: str, lower: str) -> Iterator[Span]:
+    at = 0
+    while label := _LABEL.search(lower, at):
+        at = label.end()
+        for start, judge in _readings(label, text, lower):
+            start, end = _value_at(text, start)
+            if judge(text[start:end]):
+                yield start, end
+                at = end
+                break
+            if end - start > 200:  # never read a long value twice
+                at = end
+
+
+def _readings(label: re.Match[str], text: str, lower: str) -> Iterator[tuple[int, Judge]]:
+    """Where this label's value may start, and how much it must look like a secret there."""
+    at, word = label.end(), label[0]
+    before = text[max(0, label.start() - 32) : label.start()]
+    name = before[-1:] + text[label.start() : at]
+    is_password = bool(label["password"]) and word not in ("pass", "pin")
+    if assigns := _ASSIGNS.match(lower, at):
+        spaced = assigns[0].endswith(" ") and assigns[1] != ":"  # `a = b` is code, where b is a name
+        certain = _is_quoted(text, assigns.end()) or (
+            not spaced and (assigns[1] not in (":", "：") or (is_password and _ends_clause(text, assigns.end())))
+        )
+        yield assigns.end(), _judge_assignment(label, name, certain)
+    elif label["key"] or word in ("auth", "pass", "pin"):
+        if word in ("key", "pin") and (says := _SAYS.match(lower, at)):
+            yield says.end(), _is_pin if word == "pin" else _is_random
+        elif text[at : at + 1] == " " and word == "pass" and before.endswith("--"):
+            yield at + 1, could_be_password
+    elif text[at : at + 1] == " " and _FLAG.search(before):
+        yield at + 1, could_be_password if is_password else _is_token_argument
+    else:
+        if says := _SAYS.match(lower, at):
+            stated = not says[0].endswith((" to ", ": ")) and _ends_clause(text, says.end())
+            certain = stated or _is_quoted(text, says.end(), "\"'「『“")
+            yield (
+                says.end(),
+                (could_be_password if certain else looks_like_password) if is_password else looks_like_token,
+            )
+        if text[at : at + 1] in " 「" or not word.isascii():
+            yield at + (text[at : at + 1] == " "), _is_mixed_password if is_password else _is_long_token
+
+
+def _judge_assignment(label: re.Match[str], name: str, certain: bool) -> Judge:
+    if label["key"]:  # most keys are not secret: only OTHER_KEY=, ?key= and ?sig= are suspect
+        return _is_long_token if name.isupper() or name[0] in "?&" or label["key"] == "signature" else _is_random
+    if label[0] == "pin":
+        return _is_pin
+    if label["password"]:
+        return (
+            could_be_password if certain and (label[0] != "pass" or name[0] == "_") else _is_unsure_password(label[0])
+        )
+    return could_be_token if certain and label[0] != "auth" else looks_like_token
+
+
+def _is_unsure_password(word: str) -> Judge:
+    return _is_mixed_password if word == "pass" else looks_like_password
+
+
+def _in_commands(text: str) -> Iterator[Span]:
+    at = 0
+    while match := _COMMAND.search(text, at):  # case matters here: -P is mysql's port
+        start, at = _value_at(text, match.end())
+        if could_be_password(text[start:at]) and (not match["sql"] or text[start - 1] == "'"):
+            yield start, at
+
+
+def _after(label: re.Pattern[str], judge: Judge, text: str, lower: str) -> Iterator[Span]:
+    at = 0
+    while match := label.search(lower, at):
+        start, at = _value_at(text, match.end())
+        if judge(text[start:at]):
+            yield start, at
+
+
+def _value_at(text: str, at: int) -> Span:
+    match = _VALUE.match(text, at)
+    if not match:
+        return at, at
+    if not match["bare"]:
+        return match.span("quoted" if match["quote"] else "bracketed")
+    value = match["bare"]
+    return match.start("bare"), match.start("bare") + len(value.rstrip(".,;:?)]}\\"))
+
+
+def _is_quoted(text: str, at: int, quotes: str = "\"'\\「『“") -> bool:
+    return text.startswith(tuple(quotes), at)
+
+
+def _ends_clause(text: str, at: int) -> bool:
+    return bool(_CLAUSE_ENDS.match(text, _value_at(text, at)[1]))
+
+
+def _is_pin(value: str) -> bool:
+    return value.isdigit() and 4 <= len(value) <= 8
+
+
+def _is_mixed_password(value: str) -> bool:
+    return (
+        any(map(str.isdigit, value)) and any(map(str.isalpha, value)) and len(value) >= 6 and could_be_password(value)
+    )
+
+
+def _is_token_argument(value: str) -> bool:
+    return could_be_token(value) and (len(value) >= 16 or any(map(str.isdigit, value)))
+
+
+def _is_long_token(value: str) -> bool:
+    return len(value) >= 12 and looks_like_token(value)
+
+
+def _is_random(value: str) -> bool:
+    """Mixed case and digits, which a hash, a UUID or a column name does not have."""
+    return len(value) >= 20 and value.isalnum() and not (value.islower() or value.isupper()) and looks_like_token(value)
