@@ -1,6 +1,6 @@
 """Secrets known by what stands before them: a name, a flag, a header, a URL's user or a phrase.
 
-Patterns run on lower-cased text, the slow ones only when one of their words is in it, which keeps a hook fast.
+Patterns run on lower-cased text, the slow ones only where one of their words is, which keeps a hook fast.
 """
 
 import re
@@ -12,9 +12,12 @@ from hsi.observe.values import could_be_password, could_be_token, is_placeholder
 _PASSWORD = r"pass(?:word|wd|phrase|code)|パスワード|パスフレーズ|暗証番号|密码|密碼|口令|비밀 ?번호|패스워드|암호|비번"
 _TOKEN = (
     r"token|secret|credential|(?:api|access|secret|private|license|master|account|signing|encryption)[ _.-]?key"
-    r"|トークン|シークレット|(?:api|アクセス) ?キー|秘密鍵|令牌|密钥|秘钥|密鑰|金鑰|토큰|시크릿|(?:api|액세스|비밀|인증) ?키"
+    r"|トークン|シークレット|(?:api|アクセス) ?キー|秘密鍵|令牌|密钥|秘钥|密鑰|金鑰"
+    r"|토큰|시크릿|(?:api|액세스|비밀|인증) ?키"
 )
-_NAME = rf"(?P<password>{_PASSWORD}|pass(?<![a-z]pass)|pwd|pin(?<![a-z]pin)(?: code)?)|{_TOKEN}|auth|(?P<key>key|sig(?:nature)?)"
+_SHORT = r"pass(?<![a-z]pass)|pwd|pin(?<![a-z]pin)(?: code)?"
+_KEY = r"key|sig(?:nature)?"
+_NAME = rf"(?P<password>{_PASSWORD}|{_SHORT})|{_TOKEN}|auth|(?P<key>{_KEY})"
 _SUFFIX = r"(?:[_-]?\d{1,3}|[_-](?:value|base|prod|production|dev|staging|live|test|old|new))?"
 
 _LABEL = re.compile(rf"(?:{_NAME}){_SUFFIX}(?![a-z0-9_])")
@@ -26,12 +29,13 @@ _FLAG = re.compile(r"(?<![a-z0-9])--?[a-z-]{0,30}$")
 _SAYS = re.compile(
     r"(?: (?:for|of|to|on|at|in)(?: [^\s]{1,40}){1,4}?)?"
     r"(?:(?: (?:is|was|should be|will be|(?:has been |was |is )?(?:changed|set|reset) to|to)|'s)(?: now| still)?:? |: )"
-    r"| ?(?:[はがを는은를을이가]|[就也还]?是|[改设設]?置?[为為成])[^\x00-\x7f。、，「『“]{0,4}?[ 、，:：　]{0,3}(?=[!-~「『“])"
+    r"| ?(?:[はがを는은를을이가]|[就也还]?是|[改设設]?置?[为為成])"
+    r"[^\x00-\x7f。、，「『“]{0,4}?[ 、，:：　]{0,3}(?=[!-~「『“])"
 )
 _VALUE = re.compile(
     r"""(?P<quote>\\{0,15}["'`])(?P<quoted>.{0,512}?)(?<!\\)(?P=quote)
       | [「『“](?P<bracketed>[^」』”\n]{1,200})
-      | (?:\\{0,15}["'`])?(?P<bare>(?:(?![&;,][\w.-]{1,40}=|</|\\+[nrt"'])[!\#-&(-_a-~])+)""",
+      | (?:\\{0,15}["'`])?(?P<bare>(?:(?![&;,][\w.-]{1,40}=|</|\\{1,15}[nrt"'])[!\#-&(-_a-~])+)""",
     re.VERBOSE,
 )
 _CLAUSE_ENDS = re.compile(r"[.,;!]?[ \t]{0,20}(?:$|[\r\n\"。，]|\\n|です|だ|입니다|이에요|예요|이?야)|[.,;] ")
@@ -52,7 +56,7 @@ _COMMAND = re.compile(
     r"|curl (?:(?:[^\n|;]|(?<=\\)\n){0,400}? )?(?:-[a-z]{0,4}u ?|--user[ =])[\"']?[^\s:\"']{0,100}:)"
 )
 
-_WORDS = ("pass", "pwd", "pin", "token", "secret", "credential", "key", "auth", "sig")
+_STEMS = re.compile(r"pass|pwd|pin|token|secret|credential|key|auth|sig")  # one is in every ASCII label
 _COMMANDS = ("mysql", "mariadb", "sshpass", " login ", "mongo", "redis-cli", "identified by", "with password", "curl ")
 
 Judge = Callable[[str], bool]
@@ -60,8 +64,7 @@ Judge = Callable[[str], bool]
 
 def labelled_secrets(text: str) -> Iterator[Span]:
     lower = text.replace("İ", "I").lower()  # the one letter whose lower case is longer, and would shift every span
-    if not lower.isascii() or any(word in lower for word in _WORDS):
-        yield from _named(text, lower)
+    yield from _named(text, lower)
     yield from _after(_AUTHORIZATION, looks_like_password, text, lower)
     yield from _after(_BEARER, looks_like_token, text, lower)
     yield from _after(_URL_PARAMETER, _is_long_token, text, lower)
@@ -88,8 +91,9 @@ def is_secret_field(name: str, value: str) -> bool:
 
 def _named(text: str, lower: str) -> Iterator[Span]:
     at = 0
-    while label := _LABEL.search(lower, at):
-        at = label.end()
+    for label in _labels(lower):
+        if label.start() < at:
+            continue
         for start, judge in _readings(label, text, lower):
             start, end = _value_at(text, start)
             if judge(text[start:end]):
@@ -100,10 +104,27 @@ def _named(text: str, lower: str) -> Iterator[Span]:
                 at = end
 
 
+def _labels(lower: str) -> Iterator[re.Match[str]]:
+    """`_LABEL.finditer`, but in ASCII text only near a stem, which is three times as fast."""
+    if not lower.isascii():
+        yield from _LABEL.finditer(lower)
+        return
+    at = 0
+    while stem := _STEMS.search(lower, at):
+        label = _LABEL.search(lower, max(at, stem.start() - len("encryption_")), stem.end() + 40)
+        if label and label.start() <= stem.start():
+            yield label
+            at = label.end()
+        else:
+            at = stem.start() + 1
+
+
 def _readings(label: re.Match[str], text: str, lower: str) -> Iterator[tuple[int, Judge]]:
     """Where this label's value may start, and how much it must look like a secret there."""
     at, word = label.end(), label[0]
     before = text[max(0, label.start() - 32) : label.start()]
+    if before.lower().endswith(("unexpected ", "next ", "near ")):  # a parser's token
+        return
     name = before[-1:] + text[label.start() : at]
     is_password = bool(label["password"]) and word not in ("pass", "pin")
     if assigns := _ASSIGNS.match(lower, at):

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable
 from itertools import chain, islice
-from os.path import commonprefix
 from string import ascii_letters, digits
 from typing import Any
 
@@ -141,6 +140,10 @@ def _mask_differences(text: str, hidden: str) -> str:
 
 def _mask_difference(old: str, new: str) -> str:
     """Mask where two words differ, out to the ends of the key that the difference is in."""
-    start = len(commonprefix([old, new]).rstrip(_KEY_CHARS))
-    end = len(old) - len(commonprefix([old[start:][::-1], new[start:][::-1]]).rstrip(_KEY_CHARS + "="))
+    start = len(_shared_start(old, new).rstrip(_KEY_CHARS))
+    end = len(old) - len(_shared_start(old[start:][::-1], new[start:][::-1]).rstrip(_KEY_CHARS + "="))
     return old if is_placeholder(old[start:end]) else old[:start] + MASK + old[end:]
+
+
+def _shared_start(old: str, new: str) -> str:
+    return old[: next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), len(new))]

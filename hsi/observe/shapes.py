@@ -10,7 +10,7 @@ Span = tuple[int, int]
 MAX_PRIVATE_KEY_CHARS = 16_000
 
 _VENDOR_KEY = re.compile(
-    r"""(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[23][0-9A-F]))(?=[A-Za-z]\w{1,9}[-_.]|A[KSI]|gA|ey)(?:
+    r"""(?<![A-Za-z0-9](?<!\\[nrt])(?<!%[23][0-9A-F]))(?:  # starts a word, or follows an escape
         sk-(?!learn|ssh-|ecdsa-)[\w-]{10,}
       | (?:[sr]k_(?:live|test)|gh[pousr]|github_pat|whsec|do[opr]_v1|bb_live)_\w{10,}
       | (?:xox[abeprs]|xapp-\d|glpat|tvly)-[\w-]{10,}

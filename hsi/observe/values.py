@@ -25,11 +25,12 @@ _JARGON = re.compile(
     re.I,
 )
 _COMMON_WORD = re.compile(
-    r"""[a-z-]+(?:ed|ing|ly|ive|[ai]ble|less|tion|ment) | true|false|none|null|nil|yes|str|string|text|bytes|bool|boolean
-      | optional|invalid|valid|wrong|incorrect|correct|empty|blank|unset|unknown|hidden|weak|strong|short|long|safe|secure
-      | insecure|same|different|fine|good|right|mandatory|necessary|private|public|random|unique|here|there|below|above
-      | gone|lost|stale|default|error|flag|option|value|field|prompt|parameter|with|from|when|that|this|then|only|instead
-      | will|must|takes|sets|write|read|plain|bearer|basic|header|keychain|vault|bitwarden|lastpass|keepass|example|test
+    r"""[a-z-]+(?:ed|ing|ly|ive|[ai]ble|less|tion|ment) | true|false|none|null|nil|yes|str|string|text|bytes|bool
+      | boolean|optional|invalid|valid|wrong|incorrect|correct|empty|blank|unset|unknown|hidden|weak|strong|short
+      | long|safe|secure|insecure|same|different|fine|good|right|mandatory|necessary|private|public|random|unique
+      | here|there|below|above|gone|lost|stale|default|error|flag|option|value|field|prompt|parameter
+      | with|from|when|that|this|then|only|instead|will|must|takes|sets|write|read|plain|bearer|basic|header
+      | keychain|vault|bitwarden|lastpass|keepass|example|test
     """,
     re.I | re.VERBOSE,
 )

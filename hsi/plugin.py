@@ -1,0 +1,33 @@
+"""What Hermes gets from this plugin. Runs at every start of Hermes, so it imports neither pydantic nor DSPy."""
+
+from argparse import Namespace
+from typing import Any, NoReturn
+
+from hsi.host.runtime import hermes_home, hermes_redact, write_origin
+from hsi.observe.hooks import HOOKS, Observer
+from hsi.resources import data_path
+from hsi.surface import agent_tools, cli, slash
+
+
+def register(ctx: Any) -> None:
+    observer = Observer(hermes_home, write_origin, hermes_redact)
+    for hook in HOOKS:
+        ctx.register_hook(hook, getattr(observer, hook))
+    for schema, handler in agent_tools.TOOLS:
+        ctx.register_tool(name=schema["name"], toolset="self_improvement", schema=schema, handler=handler)
+    ctx.register_cli_command(
+        name="self-improvement",
+        help="Learn from past chats, and fix skills and memory",
+        setup_fn=cli.add_arguments,
+        handler_fn=_run,
+    )
+    ctx.register_command(
+        "self-improvement", slash.handle, description="Show what self-improvement has done", args_hint="status|report"
+    )
+    ctx.register_skill(
+        "operations", data_path("skills/operations/SKILL.md"), description="How to operate self-improvement"
+    )
+
+
+def _run(args: Namespace) -> NoReturn:
+    raise SystemExit(cli.run(args))  # Hermes drops a returned status
