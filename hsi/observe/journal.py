@@ -11,6 +11,7 @@ from typing import Any
 
 VERSION = 1
 
+_FOLDER = ("self-improvement", "state")
 _DAY = 86_400
 _NAME = re.compile(r"\d{4}-\d\d-\d\d\.jsonl")
 _APPEND = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
@@ -22,7 +23,7 @@ def append(home: Path | str, kind: str, session: str, fields: dict[str, Any], at
     at = time.time() if at is None else at
     event = {"v": VERSION, "at": at, "type": kind, "session": session, **fields}
     line = json.dumps(event, ensure_ascii=False).encode(errors="replace") + b"\n"
-    file = _open(_folder(home) / _name(at))
+    file = _open(os.path.join(home, *_FOLDER, _name(at)))  # quicker than a Path
     try:
         os.write(file, b"\n" + line if _is_torn(file) else line)
     finally:
@@ -64,18 +65,18 @@ def expire(home: Path, keep_days: float, now: float) -> int:
 
 
 def _folder(home: Path | str) -> Path:
-    return Path(home, "self-improvement", "state")
+    return Path(home, *_FOLDER)
 
 
 def _name(at: float) -> str:
     return time.strftime("%Y-%m-%d.jsonl", time.gmtime(max(0, at)))
 
 
-def _open(path: Path) -> int:
+def _open(path: str) -> int:
     try:
         return os.open(path, _APPEND, 0o600)
     except FileNotFoundError:
-        for folder in (path.parent.parent, path.parent):  # one by one, as parents would not get the mode
+        for folder in (Path(path).parents[1], Path(path).parent):  # one by one, as parents would not get the mode
             folder.mkdir(0o700, parents=True, exist_ok=True)
         return os.open(path, _APPEND, 0o600)
 

@@ -50,10 +50,10 @@ _COOKIE = re.compile(
 _URL_USER = re.compile(r"://(?:[^\s:/@\"']{0,200}+:(?!\d+[/?])([^\s/\"']{1,2000})|([a-z0-9_-]{20,200}))@")
 _URL_PARAMETER = re.compile(r"[?&](?:code|session(?:_?id)?|jwt|sid)=")
 _COMMAND = re.compile(
-    r"(?:(?:mysql|mariadb)[a-z]{0,8} (?:[^\n|;]{0,200}? )?-p"
-    r"|sshpass -p ?|(?:docker|podman|az|oc) login (?:[^\n|;]{0,200}? )?-p |mongo[a-z]{0,8} (?:[^\n|;]{0,200}? )?-p "
-    r"|redis-cli (?:[^\n|;]{0,200}? )?-a |(?P<sql>(?i:identified by|with password)) "
-    r"|curl (?:(?:[^\n|;]|(?<=\\)\n){0,400}? )?(?:-[a-z]{0,4}u ?|--user[ =])[\"']?[^\s:\"']{0,100}:)"
+    r"(?:(?:mysql|mariadb)[a-z]{0,8} (?:[^\n|;]{0,200}? )??-p"
+    r"|sshpass -p ?|(?:docker|podman|az|oc) login (?:[^\n|;]{0,200}? )??-p |mongo[a-z]{0,8} (?:[^\n|;]{0,200}? )??-p "
+    r"|redis-cli (?:[^\n|;]{0,200}? )??-a |(?P<sql>(?i:identified by|with password)) "
+    r"|curl (?:(?:[^\n|;]|(?<=\\)\n){0,400}? )??(?:-[a-z]{0,4}u ?|--user[ =])[\"']?[^\s:\"']{0,100}:)"
 )
 
 _STEMS = re.compile(r"pass|pwd|pin|token|secret|credential|key|auth|sig")  # one is in every ASCII label

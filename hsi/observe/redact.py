@@ -33,17 +33,17 @@ def redact(text: str, extra: Redactor | None = None) -> str:
     """Replace each secret with `MASK`. Whatever `extra` hides, even in part, is masked whole."""
     while spans := _secrets(text):  # a mask can bring a label and a value together
         text = _masked(text, spans, 0, len(text))
-    if extra and (hidden := extra(text)) != text:
-        return redact(_mask_differences(text, hidden))
-    return text
+    return _apply(extra, text)
 
 
 def clip(text: str, limit: int, extra: Redactor | None = None) -> str:
     """At most `limit` redacted characters, from both ends. The middle of a long text is never read."""
-    room = max(0, limit - len(CUT))
+    room, is_clean = max(0, limit - len(CUT)), False
     if len(text) > limit + 2 * _MARGIN:
-        text = _head(text, room // 2) + CUT + _tail(text, room - room // 2)
-    text = redact(text, extra)
+        head, tail = _head(text, room // 2), _tail(text, room - room // 2)
+        text = head + CUT + tail
+        is_clean = MASK not in text and not has_secret(head[-60:] + CUT + tail[:60])  # then no second pass is needed
+    text = _apply(extra, text) if is_clean else redact(text, extra)
     while len(text) > limit:  # masks can be longer than what they hide
         if not room:
             return ""
@@ -82,7 +82,7 @@ def redact_value(obj: Any, limit: int, extra: Redactor | None = None) -> Any:
 
     def key(name: str) -> str:
         nonlocal room
-        name = clip(name, 200)
+        name = name if len(name) <= 12 and name.isidentifier() else clip(name, 200)  # no key is that short
         room -= len(name)
         return name
 
@@ -128,6 +128,11 @@ def _tail(text: str, size: int) -> str:
             first = min(first, max(0, found - 1))
     window = text[first:]
     return _masked(window, _secrets(window), start - first, len(window))
+
+
+def _apply(extra: Redactor | None, text: str) -> str:
+    hidden = extra(text) if extra else text
+    return text if hidden == text else redact(_mask_differences(text, hidden))
 
 
 def _mask_differences(text: str, hidden: str) -> str:

@@ -21,7 +21,7 @@ _REFERENCE = re.compile(
 )
 _JARGON = re.compile(
     r"(?:1password|base\d\d|(?:sha|aes|rsa|utf|[her]s)-?\d+|oauth2?|argon2\w*|pbkdf2|ed25519|x509|k8s|u?int\d+|v?\d+\.\d+"
-    r"|\d+\+?-?(?:bit|byte|char|digit|day|hour|minute)s?)(?:[-.][a-z0-9-]+)?|\d{4}-\d\d-\d\d",
+    r"|\d+\+?-?(?:bit|byte|char|digit|day|hour|minute)s?)(?:[-.][a-z0-9-]+)?|\d{4}-\d\d-\d\d|\d\d?-\d\d",
     re.I,
 )
 _COMMON_WORD = re.compile(
@@ -30,7 +30,7 @@ _COMMON_WORD = re.compile(
       | long|safe|secure|insecure|same|different|fine|good|right|mandatory|necessary|private|public|random|unique
       | here|there|below|above|gone|lost|stale|default|error|flag|option|value|field|prompt|parameter
       | with|from|when|that|this|then|only|instead|will|must|takes|sets|write|read|plain|bearer|basic|header
-      | keychain|vault|bitwarden|lastpass|keepass|example|test
+      | keychain|and/or|or/and|vault|bitwarden|lastpass|keepass|example|test
     """,
     re.I | re.VERBOSE,
 )
