@@ -1,0 +1,152 @@
+"""Model calls with Hermes's providers and credentials."""
+
+import contextvars
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from functools import cache, partial
+from typing import Any, get_args
+from urllib.parse import urlsplit
+
+from hsi.domain.chat import Chat, ChatReply, ChatRequest
+from hsi.domain.errors import ModelError
+from hsi.domain.roles import RouteKey
+from hsi.domain.settings import Route, Settings
+from hsi.host.config import read_config, section
+from hsi.host.probe import required
+
+_CONNECT_SECONDS = 10
+_OPENAI_URL = "https://api.openai.com/v1"  # Hermes reaches plain OpenAI as a custom endpoint
+_Send = Callable[..., Any]
+
+
+def route_chat(key: RouteKey, route: Route) -> Chat:
+    """Make one for each run: Hermes keeps the profile in context variables, and they are captured here."""
+    context = contextvars.copy_context()
+    _quieten_hermes()
+
+    def chat(request: ChatRequest) -> ChatReply:
+        seconds = route.timeout if request.timeout is None else min(route.timeout, request.timeout)
+        return _within(seconds, partial(context.copy().run, _complete, key, route, request, seconds))
+
+    return chat
+
+
+def describe_routes(settings: Settings) -> dict[RouteKey, str]:
+    """`provider/model` for each route, by the configuration alone."""
+    main = _main_route()
+    return {key: _describe(getattr(settings.model, key), main) for key in get_args(RouteKey)}
+
+
+def _describe(route: Route, main: Route) -> str:
+    provider, base_url = _destination(route, main) if _is_explicit(route) else (main.provider, "")
+    model = route.model or (main.model if provider == main.provider else "")
+    if provider == "auto" and not model:
+        return "none chosen; run `hermes model`"
+    host = _host(base_url)
+    return f"{provider}/{model or 'default'}" + (f" at {host}" if host else "")
+
+
+def _main_route() -> Route:
+    config = read_config()
+    main = {"default": config["model"]} if isinstance(config.get("model"), str) else section(config, "model")
+    provider, model, base_url = (str(main.get(key) or "").strip() for key in ("provider", "default", "base_url"))
+    return Route(provider=provider.lower() or "auto", model=model, base_url=base_url)
+
+
+def _is_explicit(route: Route) -> bool:
+    return route.provider.lower() != "auto" or bool(route.base_url)
+
+
+def _destination(route: Route, main: Route) -> tuple[str, str]:
+    provider = main.provider if route.provider.lower() == "main" else route.provider.lower()
+    if provider == "openai":
+        return "custom", route.base_url or _OPENAI_URL
+    if provider in ("auto", "custom"):
+        return "custom", route.base_url or (main.base_url if main.provider in ("auto", "custom") else "")
+    return provider, route.base_url
+
+
+def _complete(key: RouteKey, route: Route, request: ChatRequest, seconds: float) -> ChatReply:
+    send = _explicit(key, route, seconds) if _is_explicit(route) else _routed(route, seconds)
+    options: dict[str, Any] = {"messages": request.messages}
+    if request.response_format:
+        options["extra_body"] = {"response_format": request.response_format}
+    if request.temperature is not None:
+        options["temperature"] = request.temperature
+    return _reply(send(**options))
+
+
+def _routed(route: Route, seconds: float) -> _Send:
+    call_llm = required("agent.auxiliary_client.call_llm")
+    # With no model chosen, Hermes may still find a provider by its credentials.
+    if not _main_route().model and required("agent.auxiliary_client.resolve_provider_client")("auto")[0] is None:
+        raise ModelError("Hermes has no model configured; run `hermes model`")
+    return partial(call_llm, model=route.model or None, timeout=seconds)
+
+
+def _explicit(key: RouteKey, route: Route, seconds: float) -> _Send:
+    """The provider's own client, since `call_llm` hands the prompt to the main provider when this one fails."""
+    provider, base_url = _destination(route, _main_route())
+    if provider == "custom" and not base_url:  # Hermes would take any provider that it has a key for
+        raise ModelError(f"the setting model.{key} names a custom provider but no base_url")
+    if base_url and not base_url.lower().startswith(("http://", "https://")):
+        raise ModelError(f"the setting model.{key}.base_url must start with http:// or https://")
+    resolve = required("agent.auxiliary_client.resolve_provider_client")
+    client, model = resolve(provider, model=route.model or None, explicit_base_url=base_url or None)
+    if client is None:
+        raise ModelError(f"the provider '{provider}' in model.{key} is unknown or not signed in; run `hermes model`")
+    if base_url and _host(str(getattr(client, "base_url", base_url))) != _host(base_url):
+        raise ModelError(f"the provider '{provider}' ignores model.{key}.base_url; set the provider to custom")
+    timeout: Any = seconds
+    if type(client).__module__ == "openai":  # Hermes's adapters take only a number
+        from openai import Timeout
+
+        timeout = Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
+    return partial(client.chat.completions.create, model=model, timeout=timeout)
+
+
+def _host(url: str) -> str:
+    """Without the credentials that a URL may hold."""
+    try:
+        return urlsplit(url).netloc.rpartition("@")[2].lower().removesuffix(":443").removesuffix(":80")
+    except ValueError:
+        return ""
+
+
+def _within(seconds: float, call: Callable[[], ChatReply]) -> ChatReply:
+    """Hermes's timeout holds for each attempt, and it makes several. A daemon thread can be left behind."""
+    future: Future[ChatReply] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+    if seconds > 0:
+        threading.Thread(target=run, name="hsi-model", daemon=True).start()
+        if wait([future], seconds).done:
+            return future.result()
+    raise TimeoutError(f"the request timed out: no answer within {max(seconds, 0):.3g} seconds")
+
+
+def _reply(response: Any) -> ChatReply:
+    if not getattr(response, "choices", None):
+        raise ModelError("the endpoint's answer is not a chat completion; check its base_url")
+    choice, usage = response.choices[0], getattr(response, "usage", None)
+    return ChatReply(
+        text=getattr(choice.message, "content", None) or "",
+        model=getattr(response, "model", None) or "",
+        truncated=getattr(choice, "finish_reason", None) == "length",
+        input_tokens=getattr(usage, "prompt_tokens", None) or 0,
+        output_tokens=getattr(usage, "completion_tokens", None) or 0,
+    )
+
+
+@cache
+def _quieten_hermes() -> None:
+    """Outside Hermes's command line nothing handles its warnings, so Python would print them."""
+    for name in ("agent", "hermes_cli", "providers"):
+        logging.getLogger(name).addHandler(logging.NullHandler())
