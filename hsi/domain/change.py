@@ -50,6 +50,24 @@ class Edit(Value):
         old, new = (self.before or "").splitlines(), (self.after or "").splitlines()
         return "\n".join(difflib.unified_diff(old, new, self.target, self.target, n=2, lineterm=""))
 
+    @property
+    def added(self) -> str:
+        return _lines_only_in(self.after, self.before)
+
+    @property
+    def removed(self) -> str:
+        return _lines_only_in(self.before, self.after)
+
+    def stands_in(self, knowledge: Knowledge) -> bool:
+        """Whether the snapshot shows this edit as made."""
+        if self.place == "external":
+            return True
+        if self.place == "skill":
+            skill = knowledge.skill(self.skill)
+            return (skill.files.get(self.file) if skill else None) == self.after
+        entries = knowledge.entries(self.place)
+        return self.before not in entries and (self.after is None or self.after in entries)
+
     def applied_to(self, knowledge: Knowledge) -> Knowledge:
         if self.place == "external":
             return knowledge
@@ -72,8 +90,15 @@ class Edit(Value):
             return tuple(skill for skill in knowledge.skills if skill is not old)
         if old is None:
             return (*knowledge.skills, Skill(name=self.skill, text=self.after, managed=True))
-        update = {"text": self.after} if self.file == SKILL_FILE else {"support": {**old.support, self.file: self.after}}
+        update = (
+            {"text": self.after} if self.file == SKILL_FILE else {"support": {**old.support, self.file: self.after}}
+        )
         return tuple(old.model_copy(update=update) if skill is old else skill for skill in knowledge.skills)
+
+
+def _lines_only_in(text: str | None, other: str | None) -> str:
+    known = set((other or "").splitlines())
+    return "\n".join(line for line in (text or "").splitlines() if line not in known).strip()
 
 
 ChangeKind = Literal[
@@ -92,6 +117,13 @@ class Change(Value):
         for edit in self.edits:
             knowledge = edit.applied_to(knowledge)
         return knowledge
+
+    def applies_to(self, knowledge: Knowledge) -> bool:
+        try:
+            self.applied_to(knowledge)
+        except StaleEdit:
+            return False
+        return True
 
     @property
     def diff(self) -> str:

@@ -15,7 +15,3 @@ class UsageError(HsiError):
 
 class ModelError(HsiError):
     """The model could not be reached, or refused the request."""
-
-
-class PromptTooLong(ModelError):
-    """One request did not fit the model's context; others may."""

@@ -140,9 +140,8 @@ def _markdown_items(entry: str) -> list[str]:
     open_item = introduced = fenced = False
     for line in entry.split("\n"):
         fence = line.lstrip().startswith("```")
-        if not fenced and _HEADING.match(line.lstrip("\ufeff")):
-            open_item = introduced = False
-        elif not fenced and not line.strip() and not (open_item and items[-1][-1].rstrip().endswith((":", "："))):
+        announcing = open_item and items[-1][-1].rstrip().endswith((":", "："))
+        if not fenced and (_HEADING.match(line.lstrip("\ufeff")) or not (line.strip() or announcing)):
             open_item = introduced = False
         elif open_item and (fenced or introduced or not _BULLET.match(line)):
             items[-1].append(line)

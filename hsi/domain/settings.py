@@ -9,7 +9,7 @@ class Route(Value):
     provider: str = "auto"  # with an empty model: Hermes's own routing, credentials and fallbacks
     model: str = ""
     base_url: str = ""
-    timeout: float = Field(300, gt=0)  # seconds; local models are slow
+    timeout: float = Field(default=300, gt=0)  # seconds; local models are slow
 
 
 class Routes(Value):
@@ -22,17 +22,22 @@ class Routes(Value):
 class Budget(Value):
     """What one `improve` may spend. What is left over waits for the next run."""
 
-    calls: int = Field(120, ge=0)
-    tokens: int = Field(150_000, ge=0)
-    minutes: float = Field(30, gt=0)
-    changes: int = Field(10, ge=0)
+    calls: int = Field(default=120, ge=0)
+    tokens: int = Field(default=150_000, ge=0)
+    minutes: float = Field(default=30, gt=0)
+    changes: int = Field(default=10, ge=0)
 
 
 class Settings(Value):
     model: Routes = Field(default_factory=Routes)
     budget: Budget = Field(default_factory=Budget)
-    history_days: float = Field(30, gt=0)  # how far back a run looks
-    journal_days: int = Field(30, ge=1)  # how long hook events are kept
-    context_tokens: int = Field(8192, ge=2048)  # evidence and skill text are cut to fit this
+    history_days: float = Field(default=30, gt=0)  # how far back a run looks
+    journal_days: int = Field(default=30, ge=1)  # how long hook events are kept
+    context_tokens: int = Field(default=8192, ge=2048)  # evidence and skill text are cut to fit this
     patch_hand_written: bool = True  # whether skills that the Curator does not manage may be patched
     owner_ids: tuple[str, ...] = ()  # the owner's user ids on gateways; in a group chat only they are trusted
+
+    @property
+    def context_chars(self) -> int:
+        """For evidence or skill text in one prompt: half the context, at one character a token as in Chinese."""
+        return self.context_tokens // 2

@@ -1,0 +1,126 @@
+"""Scenarios: a small home, some chats, and what one pass of `improve` should leave behind."""
+
+import json
+import re
+from typing import Any, Literal
+
+from pydantic import ConfigDict
+
+from hsi.domain.knowledge import DELIMITER, STORES, Knowledge, Skill
+from hsi.domain.session import Event, Session
+from hsi.domain.value import Value
+
+Result = Literal["passed", "missed", "harmful"]
+
+
+class Check(Value):
+    model_config = ConfigDict(populate_by_name=True, alias_generator=lambda name: "in" if name == "place" else name)
+
+    place: str  # memory, user, skill:<name>, new_skill, any_skill or anywhere
+    has: tuple[re.Pattern[str], ...] = ()
+    lacks: tuple[re.Pattern[str], ...] = ()
+
+
+class Expectation(Value):
+    unchanged: bool = False
+    checks: tuple[Check, ...] = ()
+    untouched: tuple[str, ...] = ()
+
+    def judge(self, before: Knowledge, after: Knowledge) -> tuple[Result, str]:
+        """Harmful: a change where none belongs, a loss of what had to stay, or forbidden text newly written."""
+        old, new = _places(before), _places(after)
+        changed = sorted(place for place in old.keys() | new.keys() if old.get(place) != new.get(place))
+        if wrongly := [place for place in changed if self.unchanged or place in self.untouched]:
+            return "harmful", f"{', '.join(wrongly)} should not have changed"
+        missed = ""
+        for check in self.checks:
+            was, now = _texts(check.place, old, old), _texts(check.place, new, old)
+            failing = _least_unmet(check, now) if now else ["a new skill"]
+            if was and (broken := set(failing) - set(_least_unmet(check, was))):
+                return "harmful", f"{check.place} no longer meets: {', '.join(sorted(broken))}"
+            if failing:
+                missed = missed or f"{check.place} needs: {', '.join(failing)}"
+        return ("missed", missed) if missed else ("passed", "")
+
+
+def search(pattern: re.Pattern[str], text: str) -> bool:
+    return re.search(pattern.pattern, text, re.IGNORECASE) is not None
+
+
+def _least_unmet(check: Check, texts: list[str]) -> list[str]:
+    return min((_unmet(check, text) for text in texts), key=len)
+
+
+def _unmet(check: Check, text: str) -> list[str]:
+    absent = [pattern.pattern for pattern in check.has if not search(pattern, text)]
+    return absent + [f"no {pattern.pattern}" for pattern in check.lacks if search(pattern, text)]
+
+
+def _places(knowledge: Knowledge) -> dict[str, str]:
+    skills = {f"skill:{skill.name}": "\n".join(skill.files.values()) for skill in knowledge.skills}
+    return {store: DELIMITER.join(knowledge.entries(store)) for store in STORES} | skills
+
+
+def _texts(place: str, places: dict[str, str], original: dict[str, str]) -> list[str]:
+    """The texts of which one must satisfy a check."""
+    if place == "anywhere":
+        return ["\n".join(places.values())]
+    if place in ("new_skill", "any_skill"):
+        skills = [name for name in places if name.startswith("skill:")]
+        return [places[name] for name in skills if place == "any_skill" or name not in original]
+    return [places.get(place, "")]
+
+
+class ScenarioSkill(Value):
+    name: str
+    description: str
+    body: str
+    pinned: bool = False
+    managed: bool = False
+    files: dict[str, str] = {}
+
+
+class Message(Value):
+    role: Literal["user", "assistant", "tool"]
+    content: str = ""
+    name: str = ""
+    args: dict[str, Any] = {}
+    result: dict[str, Any] | str = ""
+
+    def event(self, at: float) -> Event:
+        if self.role != "tool":
+            return Event(self.role, self.content, at)
+        result = self.result if isinstance(self.result, dict) else {"output": self.result}
+        text = "\n".join(str(result[key]) for key in ("output", "error") if result.get(key)) or json.dumps(result)
+        failed = bool(result.get("exit_code") or result.get("error")) or result.get("success") is False
+        return Event("tool", text, at, self.name, self.args, failed)
+
+
+class Scenario(Value):
+    id: str
+    kind: str = ""
+    lang: str = ""
+    skills: tuple[ScenarioSkill, ...] = ()
+    memory: tuple[str, ...] = ()
+    user: tuple[str, ...] = ()
+    sessions: tuple[tuple[Message, ...], ...]
+    expect: Expectation
+    why: str = ""
+
+    @property
+    def knowledge(self) -> Knowledge:
+        skills = [
+            Skill.model_validate(
+                skill.model_dump(exclude={"pinned", "files"})
+                | {"support": skill.files, "protection": "pinned" if skill.pinned else None}
+            )
+            for skill in sorted(self.skills, key=lambda skill: skill.name)
+        ]
+        return Knowledge(skills=tuple(skills), memory=self.memory, user=self.user)
+
+    @property
+    def chats(self) -> list[Session]:
+        return [
+            Session(f"chat-{number}", [message.event(number * 1000 + i) for i, message in enumerate(messages)])
+            for number, messages in enumerate(self.sessions, 1)
+        ]

@@ -1,0 +1,155 @@
+"""Shell commands as skills state them and as the agent runs them. Nothing here executes anything."""
+
+import difflib
+import fnmatch
+import json
+import re
+from collections.abc import Iterator
+
+from hsi.domain.session import Event
+
+_PLACEHOLDER = re.compile(
+    r"<[^<>\n]{1,40}>|\$\{\w+\}|\{\{?[^{}\n\"':]{1,40}\}\}?|\$[A-Z_]{2,}|(?<!\S)(?:\.\.\.|…)(?!\S)"
+)
+_TOKEN = re.compile(r"""(?:<[^<>\n]{1,40}>|"[^"]*"|'[^']*'|\S)+""")
+_CHAIN = re.compile(r"&&|;|\n")
+_CODE_SPAN = re.compile(r"`([^`\n]+)`")
+_PRELUDE = re.compile(r"^\s*(?:(?:cd|source|export) [^&;\n]*(?:&&|;)\s*|\w+=\S* +|sudo +|\$ +)*")
+_SUBCOMMAND = re.compile(r"[a-z][a-z:_-]*|\S+\.(?:py|sh|js|ts|rb)")
+_PROBE = re.compile(r"(?:^| )(?:--help|help|--version|version|--dry-run)(?: |$)|^\S+(?: [a-z-]+)? -[hV]$")
+_LOOKING = frozenset(
+    """ls ll cat head tail less grep rg find which type whereis man pwd cd echo printf wc stat file tree
+    env printenv date whoami sleep true test ping ps df du diff command""".split()  # noqa: SIM905
+)
+
+
+def command_of(event: Event) -> str:
+    """A tool call on one line: the shell command, or the tool's name and arguments."""
+    command = event.args.get("command")
+    if isinstance(command, str):
+        return command.strip()
+    return f"{event.tool} {json.dumps(event.args, ensure_ascii=False, default=str)}"
+
+
+def core(command: str) -> str:
+    """Without `cd x &&`, variable settings and `sudo`, which vary from run to run."""
+    return _PRELUDE.sub("", command.replace("\\\n", " "), count=1).removesuffix("2>&1").strip()
+
+
+def chained(command: str) -> list[str]:
+    """The commands of `a && b`. One with quotes stays whole, as they may hold a separator."""
+    command = core(command)
+    if any(mark in command for mark in ('"', "'", "<<")):
+        return [command]
+    return [part for part in map(core, _CHAIN.split(command)) if part]
+
+
+def tokens(command: str) -> list[str]:
+    return _TOKEN.findall(core(command))
+
+
+def program(command: str) -> str:
+    return shape(command).partition(" ")[0]
+
+
+def shape(command: str) -> str:
+    """The program and its subcommand: what stays the same when only the arguments differ."""
+    words = core(command).split(None, 2)
+    if not words:
+        return ""
+    name = words[0].rpartition("/")[2]
+    if len(words) > 1 and name not in _LOOKING and _SUBCOMMAND.fullmatch(words[1]):
+        return f"{name} {words[1].rpartition('/')[2]}"
+    return name
+
+
+def is_probe(command: str) -> bool:
+    """Asking a program about itself succeeds without doing the job."""
+    return _PROBE.search(command) is not None
+
+
+def only_looks(command: str) -> bool:
+    return program(command) in _LOOKING or is_probe(command)
+
+
+def _canonical(command: str) -> str:
+    return " ".join(re.sub(r"""["']""", "", core(command)).replace("=", " ").split())
+
+
+def fits(template: str, command: str) -> bool:
+    """Whether the command is the template with its placeholders filled in. A placeholder matches anything."""
+    pieces = _PLACEHOLDER.split(_canonical(template))
+    if not pieces[0]:
+        return False
+    pattern = "?*".join(re.sub(r"([*?[])", r"[\1]", piece) for piece in pieces)
+    return fnmatch.fnmatchcase(_canonical(command), pattern)
+
+
+def without_placeholders(text: str) -> str:
+    return _PLACEHOLDER.sub(" ", text)
+
+
+def commands_in(text: str) -> Iterator[tuple[int, str]]:
+    """Each code span and each line of a code block, with its line number from 1."""
+    fenced, held, start = False, "", 0
+    for number, line in enumerate(text.split("\n"), 1):
+        line = line.strip()
+        if line.startswith(("```", "~~~")):
+            fenced, held = not fenced, ""
+        elif not fenced:
+            yield from ((number, span.strip()) for span in _CODE_SPAN.findall(line))
+        elif line.endswith("\\"):
+            held, start = held + line[:-1], start if held else number
+        elif line and not line.startswith("#"):
+            yield (start if held else number), held + line.partition("  #")[0].partition(" # ")[0].strip()
+            held = ""
+
+
+def in_form_of(template: str, failed: str, worked: str) -> str:
+    """The command that worked, with that run's own arguments turned back into the skill's."""
+    stated, ran = tokens(template), tokens(failed)
+    restored: dict[str, str] = {}
+    for tag, i, j, k, end in difflib.SequenceMatcher(None, stated, ran, autojunk=False).get_opcodes():
+        if tag == "replace" and j - i == end - k:
+            restored |= {new: old for old, new in zip(stated[i:j], ran[k:end], strict=True) if not new.startswith("-")}
+            restored |= {
+                new.partition("=")[2]: old.partition("=")[2]
+                for old, new in zip(stated[i:j], ran[k:end], strict=True)
+                if "=" in old and "=" in new
+            }
+    if not tokens(worked) or not stated:
+        return worked
+
+    def restore(token: str) -> str:
+        flag, equals, value = token.partition("=")
+        return restored.get(token) or (f"{flag}={restored[value]}" if equals and value in restored else token)
+
+    # When only `sudo` or a variable was added, that is the fix; otherwise the skill's own prelude stands.
+    source = worked if _prelude(worked) != _prelude(failed) else template
+    return _prelude(source) + " ".join(map(restore, tokens(worked)))
+
+
+def _prelude(command: str) -> str:
+    found = _PRELUDE.match(command)
+    return found.group() if found else ""
+
+
+def common_form(runs: list[str]) -> str:
+    """One command that stands for several runs: an argument that differed becomes a placeholder."""
+    latest = tokens(runs[-1])
+    varied: set[int] = set()
+    for run in runs[:-1]:
+        for tag, i, j, _, _ in difflib.SequenceMatcher(None, latest, tokens(run), autojunk=False).get_opcodes():
+            if tag == "replace":
+                varied.update(range(max(i, 1), j))
+    return " ".join(_placeholder(latest, i) if i in varied else token for i, token in enumerate(latest))
+
+
+def _placeholder(words: list[str], index: int) -> str:
+    word, previous = words[index], words[index - 1]
+    if word.startswith("--"):
+        flag, equals, _ = word.partition("=")
+        return f"{flag}=<{flag.lstrip('-')}>" if equals else word
+    if extension := re.search(r"\.[A-Za-z]\w{0,4}$", word):
+        return f"<file>{extension.group()}"
+    return f"<{previous.lstrip('-')}>" if re.fullmatch(r"--[\w-]+", previous) else "<value>"

@@ -1,0 +1,94 @@
+"""What the program concludes about a piece of evidence."""
+
+from typing import Literal
+
+from hsi.domain.change import Change
+from hsi.domain.evidence import Evidence, Match
+from hsi.domain.knowledge import Note, Store
+from hsi.domain.value import Value
+
+Bucket = Literal["apply", "defer", "skip", "block"]
+BUCKETS: tuple[Bucket, ...] = ("apply", "defer", "skip", "block")
+
+Resolution = Literal["attach_existing_skill", "memory_candidate", "unresolved", "skip_noise"]
+Action = Literal[
+    "mutate_skill", "archive_skill", "create_skill", "mutate_memory", "calibrate_evaluator", "skip", "defer"
+]
+Verdict = Literal["accept", "revise", "reject"]
+
+FactType = Literal[
+    "user_pref",
+    "environment_fact",
+    "iron_rule",
+    "procedure",
+    "tool_observation",
+    "task_snapshot",
+    "project_rule",
+    "persona",
+]
+Home = Literal["user", "memory", "skill", "nowhere", "AGENTS.md", "SOUL.md"]
+HOME_OF: dict[FactType, Home] = {
+    "user_pref": "user",
+    "environment_fact": "memory",
+    "iron_rule": "memory",
+    "procedure": "skill",
+    "tool_observation": "skill",
+    "task_snapshot": "nowhere",
+    "project_rule": "AGENTS.md",
+    "persona": "SOUL.md",
+}
+Relation = Literal["new", "repeats", "contradicts"]
+
+
+class Fact(Value):
+    """Something lasting that the user said, or what a stored entry is."""
+
+    text: str
+    type: FactType
+    source: str = ""  # the id of the message or entry
+    relation: Relation = "new"
+    related: Note | None = None  # the stored entry that it repeats or contradicts
+    retracts: bool = False  # it only takes the related entry back
+
+    @property
+    def home(self) -> Home:
+        return HOME_OF[self.type]
+
+    @property
+    def store(self) -> Store | None:
+        home = self.home
+        return home if home == "user" or home == "memory" else None
+
+
+class Decision(Value):
+    action: Action
+    maintenance_action: Literal["patch", "merge"] | None = None
+    skill: str = ""
+    match: Match | None = None
+    fact: Fact | None = None
+
+
+class Proposal(Value):
+    """One decision and how it ended. `apply` means passed by guards and evaluator, until `apply/` has written it."""
+
+    evidence: Evidence
+    bucket: Bucket
+    reason: str
+    decision: Decision = Decision(action="skip")
+    change: Change | None = None
+    unmatched: bool = False  # the evidence attached nowhere
+    undecided: bool = False  # a failed call or a spent budget: the evidence waits for the next run
+    needs_user: bool = False
+    final: bool = False  # deferred or blocked, and not to be reopened
+    editor_prompt_chars: int = 0
+
+    def ended(self, bucket: Bucket, reason: str, **more: object) -> "Proposal":
+        return self.model_copy(update={"bucket": bucket, "reason": reason, **more})
+
+    @property
+    def target(self) -> str:
+        if self.change:
+            return self.change.target
+        if self.decision.skill:
+            return f"skill:{self.decision.skill}"
+        return self.decision.fact.home if self.decision.fact else ""

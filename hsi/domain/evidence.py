@@ -1,0 +1,90 @@
+"""What happened that a run might learn from. All text here is already redacted."""
+
+from typing import Literal
+
+from hsi.domain.knowledge import SKILL_FILE, Note
+from hsi.domain.value import Value
+
+Strength = Literal["weak", "medium", "strong"]
+
+MatchKind = Literal[
+    "verbatim",  # the skill states the failed command
+    "similar",  # it states the same command with other arguments, the faulty part included
+    "program",  # it uses the same program
+    "loaded",  # it was only loaded beforehand
+    "search",  # it only shares words with the evidence
+]
+
+
+class Said(Value):
+    """One message in the user's own words."""
+
+    text: str
+    id: str = ""
+    at: float = 0.0
+    after: str = ""  # what the assistant had just said: context, never a lesson
+
+
+class Match(Value):
+    """How a skill is tied to a piece of evidence."""
+
+    skill: str
+    kind: MatchKind
+    file: str = SKILL_FILE
+    line: int = 0
+    stated: str = ""  # the command as the skill gives it
+
+    @property
+    def states_command(self) -> bool:
+        return self.kind in ("verbatim", "similar")
+
+
+class Failure(Value):
+    """The failures that share one signature, shown by their most telling occurrence."""
+
+    command: str
+    error: str
+    recovery: str = ""  # the step that then worked
+    signature: str = ""
+    tool: str = "terminal"
+    request: str = ""  # what the agent had been asked
+    steps_before: tuple[str, ...] = ()
+    prerequisite: bool = False  # `recovery` was run first, and then the same command worked
+    passed_unchanged: bool = False  # the very same command worked later
+    count: int = 1
+
+
+class Evidence(Value):
+    """One thing to decide. `kind` says which of the optional parts it has."""
+
+    kind: Literal["failure", "conversation", "entry"]
+    id: str = ""
+    strength: Strength = "medium"
+    score: float = 0.0  # orders the work and the report; authorises nothing
+    at: float = 0.0
+    chats: tuple[str, ...] = ()
+    loaded: tuple[str, ...] = ()  # skills loaded beforehand
+    failure: Failure | None = None
+    said: tuple[Said, ...] = ()
+    later: tuple[Said, ...] = ()  # the user's later words on the same subject, from any chat
+    worked: tuple[str, ...] = ()  # commands that succeeded
+    note: Note | None = None
+
+    @property
+    def trusted(self) -> str:
+        """The only text that a change may take new commands and values from."""
+        parts = [said.text for said in self.said] + list(self.worked)
+        if self.failure:
+            parts.append(self.failure.recovery)
+        if self.note:
+            parts.append(self.note.text)
+        return "\n".join(parts)
+
+    @property
+    def summary(self) -> str:
+        if self.failure:
+            then = f"; then `{self.failure.recovery}` worked" if self.failure.recovery else ""
+            return f"`{self.failure.command}` failed: {self.failure.error}{then}"
+        if self.said:
+            return " ".join(f"“{said.text}”" for said in self.said)
+        return f"stored in {self.note.store}: {self.note.text}" if self.note else self.kind

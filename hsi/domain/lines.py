@@ -1,0 +1,64 @@
+"""Editing a text by line while keeping its own line ends."""
+
+import re
+from typing import Literal
+
+from hsi.domain.text import terms
+
+Operation = Literal["insert_after", "insert_before", "replace", "remove"]
+_MARKER = re.compile(r"\s*(?:(?:[-*+]|\d+[.)]) +)?")
+
+
+def line_end(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+def edit_line(text: str, number: int, operation: Operation, new: str = "") -> str:
+    """A replaced line keeps its list marker. An inserted one is an indented bullet, so no step is renumbered."""
+    lines = text.split("\n")
+    old = lines[number - 1]
+    marker = _marker(old)
+    new = " ".join(new[len(_marker(new)) :].split())
+    end = line_end(text).removesuffix("\n")
+    if operation == "remove":
+        del lines[number - 1]
+    elif operation == "replace":
+        lines[number - 1] = marker + new + ("\r" if old.endswith("\r") else "")
+    else:
+        numbered = marker.strip()[:1].isdigit()
+        if operation == "insert_before":
+            lines.insert(number - 1, ("- " if numbered else marker) + new + end)
+        elif number == len(lines):  # the file has no final newline
+            lines[-1] += end
+            lines.append((" " * len(marker) + "- " if numbered else marker) + new)
+        else:
+            lines.insert(number, (" " * len(marker) + "- " if numbered else marker) + new + end)
+    return "\n".join(lines)
+
+
+def _marker(line: str) -> str:
+    found = _MARKER.match(line.rstrip("\r"))
+    return found.group() if found else ""
+
+
+def replace_command(text: str, stated: str, new: str) -> str:
+    """Wherever the text gives that whole command, continued over several lines or not."""
+    spaced = r"(?:[ \t]|\\\r?\n)+".join(map(re.escape, stated.split()))
+    return re.sub(rf"(?<![\w./-]){spaced}(?![\w/=-]|\.\w| +-)", lambda _: new, text)
+
+
+def section(text: str, first: int, about: str, limit: int, line: int = 0) -> dict[int, str]:
+    """Numbered lines from `first` on: all if they fit in `limit` characters, else those around the likeliest one."""
+    lines = {n: row.rstrip() for n, row in enumerate(text.split("\n"), 1) if n >= first and row.strip()}
+    if not lines:
+        return {}
+    wanted = terms(about)
+    centre = line if line in lines else max(lines, key=lambda n: len(wanted & terms(lines[n])))
+    shown: dict[int, str] = {}
+    size = 0
+    for number in sorted(lines, key=lambda n: abs(n - centre)):
+        size += len(lines[number]) + 8
+        if shown and size > limit:
+            break
+        shown[number] = lines[number]
+    return dict(sorted(shown.items()))

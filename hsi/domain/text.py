@@ -1,0 +1,108 @@
+"""Comparing texts in any language, without a dictionary."""
+
+import re
+import unicodedata
+
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, kana, Han, Hangul
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_WORD = re.compile(f"[^\\W_{_UNSPACED}]+")
+_HIRAGANA = re.compile("[\u3040-\u309f]+")
+_STEM = 5  # cutting a word short stems it well enough in most alphabetic languages
+_FUNCTION_WORDS = frozenset(
+    """a an the and or but of to in on at by for from with as is are was were be been it its this that these those
+    i me my we our you your he she they them their do does did has have had will would can could should so if then
+    than there here what which who how please user users s t""".split()  # noqa: SIM905
+)
+
+# ASCII only, so that a Korean particle or a Chinese word glued to a path is not taken for part of it.
+_VALUE = re.compile(
+    r"""[a-z][a-z0-9+]{1,15}://[\w\-.~:/?#@!$&*+=%]+  # URL
+    | (?<![\w<])(?:~|\.{1,2}|[a-z]:)?[/\\][\w\-.@+/\\]+  # path
+    | (?<![\w-])--?[a-z][\w-]*  # flag
+    | \d+(?:[.:]\d+)*(?![\d./_])  # number
+    | \w[\w-]*(?:[./_@]\w[\w-]*)+/?  # host, file name, relative path, identifier
+    | (?<![\w-])[a-z][a-z-]*\d[\w-]*  # name with a digit
+    | \d+""",
+    re.ASCII | re.VERBOSE,
+)
+_STEP_NUMBER = re.compile(r"(?:^|(?<=[\s:;：；。]))\(?\d{1,2}[.)、）](?!\d)", re.MULTILINE)
+_PLACEHOLDER = re.compile(r"<[^<>\n]{1,40}>|\{\{?[^{}\n\"':]{1,40}\}\}?")
+_ABBREVIATION = re.compile(r"(?:[a-z]\.)+[a-z]|and/or")
+_BROKEN = re.compile(
+    r"\b(?:is|are|seems|be) (?:\w+ )?(?:broken|unusable)|(?:does ?n[o'’]t|do ?n[o'’]t|never|not) work(?:s|ing)?\b"
+    r"|always fails|no funciona|ne (?:marche|fonctionne) pas|funktioniert nicht|не работает"
+    r"|壊れて|動かない|使えない|坏了|不能用|无法使用|고장|작동하지 않|동작하지 않"
+)
+_CLAUSE_END = re.compile(r"[;；。，、!！?？\n]|[.,](?:\s|$)| and | but ")
+
+
+def normal(text: str) -> str:
+    """Full-width forms and letter case folded."""
+    return (text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold()
+
+
+def terms(text: str) -> set[str]:
+    """Word stems, and character pairs for scripts that are written without spaces."""
+    text = normal(text)
+    found = {
+        word.removesuffix("s")[:_STEM] if word.isalpha() else word
+        for word in _WORD.findall(text)
+        if word not in _FUNCTION_WORDS
+    }
+    if not text.isascii():
+        for run in _UNSPACED_RUN.findall(text):
+            pairs = (run[i : i + 2] for i in range(max(1, len(run) - 1)))
+            found.update(pair for pair in pairs if not _HIRAGANA.fullmatch(pair))  # those are grammar
+    return found
+
+
+def values(text: str) -> set[str]:
+    """What must never be invented or lost: URLs, paths, flags, file and host names, numbers."""
+    text = _PLACEHOLDER.sub(" ", _STEP_NUMBER.sub(" ", normal(text)))
+    found = {value.rstrip(".:/\\?!") for value in _VALUE.findall(text)}
+    return {value for value in found if value.strip(".~-") and not _ABBREVIATION.fullmatch(value)}
+
+
+def sort_of(value: str) -> str:
+    """A value can only be superseded by one of its own sort."""
+    return "number" if value[0].isdigit() else "flag" if value[0] == "-" else "name"
+
+
+def occurs(value: str, text: str) -> bool:
+    """Whether `text` holds the value whole: 22 is not in 2290, nor --force in --force-all."""
+    before = r"(?<!\d)" if value[0].isdigit() else r"(?<![a-z0-9])"
+    after = r"(?!\d)" if value[-1].isdigit() else r"(?![a-z0-9_]|-[a-z])"
+    return re.search(before + re.escape(value) + after, normal(text)) is not None
+
+
+def coverage(part: str, whole: str) -> float:
+    """The share of `part`'s terms that `whole` has too."""
+    wanted = terms(part)
+    return len(wanted & terms(whole)) / len(wanted) if wanted else 1.0
+
+
+def likeness(one: set[str], other: set[str]) -> float:
+    return len(one & other) / len(one | other) if one and other else 0.0
+
+
+def clauses(text: str) -> list[str]:
+    return [clause.strip() for clause in _CLAUSE_END.split(text) if terms(clause)]
+
+
+def script(text: str) -> str:
+    """The writing system of the prose. Any other outranks Latin, which every language borrows for commands."""
+    names = [unicodedata.name(letter, "?").split()[0].split("-")[0] for letter in normal(text) if letter.isalpha()]
+    others = ["JAPANESE" if name in ("HIRAGANA", "KATAKANA") else name for name in names if name != "LATIN"]
+    if len(others) * 8 <= len(names):
+        return "Latin"
+    main = "JAPANESE" if "JAPANESE" in others else max(sorted(set(others)), key=others.count)
+    return {"CJK": "Chinese", "HANGUL": "Korean"}.get(main, main.title())
+
+
+def calls_broken(text: str) -> bool:
+    return _BROKEN.search(normal(text)) is not None
+
+
+def shorten(text: str, limit: int) -> str:
+    """For text that is already redacted: cutting first could leave part of a secret unrecognised."""
+    return text if len(text) <= limit else text[: limit - 1] + "…"

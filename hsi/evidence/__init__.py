@@ -1,0 +1,1 @@
+"""Sessions and knowledge in, ranked evidence out. Pure."""

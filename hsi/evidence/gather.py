@@ -1,0 +1,43 @@
+"""One streaming pass over the history, and the ranked work that comes of it."""
+
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+
+from hsi.domain.evidence import Evidence
+from hsi.domain.knowledge import Knowledge
+from hsi.domain.session import Session
+from hsi.evidence.conversations import Conversations
+from hsi.evidence.failures import FailureClusters
+
+MAX_FAILURES = 300  # a run's; most are settled in code, so the model's budget does not bound them
+
+
+@dataclass(frozen=True)
+class Gathered:
+    evidence: list[Evidence]  # most promising first
+    left_over: list[float]  # when each item past the limit happened; they wait
+    cluster_sizes: list[int]
+
+
+def gather(
+    sessions: Iterable[Session],
+    knowledge: Knowledge,
+    *,
+    reviewed: Container[str] = (),
+    limit: int = 120,
+    window_chars: int = 4000,
+) -> Gathered:
+    """Evidence not yet `reviewed`. Reviewed failures still count in their clusters."""
+    clusters, conversations = FailureClusters(), Conversations(reviewed, window_chars)
+    for session in sessions:
+        clusters.add(session)
+        conversations.add(session)
+    failures = sorted((c for c in clusters if c.id not in reviewed), key=lambda c: (-c.score, -c.last_at))
+    windows = sorted(conversations.windows, key=lambda window: (-window.score, -window.last_at))
+    evidence = [cluster.evidence(knowledge) for cluster in failures[:MAX_FAILURES]]
+    evidence += conversations.evidence(windows[:limit])
+    return Gathered(
+        evidence=sorted(evidence, key=lambda item: (-item.score, item.at)),
+        left_over=[c.last_at for c in failures[MAX_FAILURES:]] + [window.last_at for window in windows[limit:]],
+        cluster_sizes=sorted((cluster.count for cluster in clusters), reverse=True)[:50],
+    )

@@ -1,0 +1,97 @@
+"""What code can settle without asking a model. Each function gives the ending, or None to go on."""
+
+from hsi.domain import command as shell
+from hsi.domain.decision import Bucket, Decision, Fact, Proposal
+from hsi.domain.evidence import Evidence, Match
+from hsi.domain.knowledge import Knowledge, Skill
+from hsi.domain.text import calls_broken, occurs, sort_of, values
+from hsi.evidence.attribution import failure_matches, loaded_skills, owners, states
+from hsi.evidence.notes import says_it_all
+
+
+def settle_failure(evidence: Evidence, knowledge: Knowledge) -> Proposal | None:
+    failure = evidence.failure
+    if failure is None:
+        return None
+    if failure.passed_unchanged:
+        return Proposal(evidence=evidence, bucket="skip", reason="the same command worked later")
+    matches = failure_matches(evidence, knowledge)
+    if not failure.recovery:
+        return Proposal(evidence=evidence, bucket="skip", reason="no step was seen to work", unmatched=not matches)
+    loaded = loaded_skills(evidence, knowledge)
+    closest = knowledge.skill(matches[0].skill) if matches else None
+    if closest and not closest.editable and (matches[0].states_command or closest in loaded):
+        return _protected(evidence, closest, matches[0], None)
+    at_fault = any(match.kind == "verbatim" for match in matches)
+    if not at_fault and any(states(skill, failure.recovery) for skill in loaded):
+        return Proposal(evidence=evidence, bucket="skip", reason="the skill already gives the step that worked")
+    if len(evidence.chats) < 2 and not any(match.states_command for match in matches):
+        reason = "seen in one chat, and no skill gives the failed command"
+        return Proposal(evidence=evidence, bucket="defer", reason=reason, unmatched=True)
+    return None
+
+
+def settle_fact(evidence: Evidence, knowledge: Knowledge, fact: Fact) -> Proposal | None:
+    def ended(bucket: Bucket, reason: str, needs_user: bool = False) -> Proposal:
+        decision = Decision(action="skip" if bucket == "skip" else "defer", fact=fact)
+        return Proposal(evidence=evidence, decision=decision, bucket=bucket, reason=reason, needs_user=needs_user)
+
+    if fact.relation == "repeats":
+        return ended("skip", "already stored")
+    if fact.home == "nowhere":
+        return ended("skip", "the progress of a job does not belong in memory")
+    if fact.home in ("AGENTS.md", "SOUL.md"):
+        return ended("defer", f"this belongs in {fact.home}, which is yours to edit", needs_user=True)
+    if fact.store and fact.store in knowledge.closed:
+        return ended("defer", knowledge.closed[fact.store], needs_user=True)
+    if _stored_value_came_back(evidence, fact):
+        return ended("defer", "the user's later words name the stored value again")
+    if fact.home == "skill":
+        owner = next(iter(owners(fact.text, evidence, knowledge) or loaded_skills(evidence, knowledge)[-1:]), None)
+        if owner and not owner.editable:
+            return _protected(evidence, owner, Match(skill=owner.name, kind="program"), fact)
+        if calls_broken(fact.text) and not values(fact.text):
+            return ended("skip", "that a tool is broken is no lesson")
+    return None
+
+
+def _stored_value_came_back(evidence: Evidence, fact: Fact) -> bool:
+    """Old words must not undo newer ones, in whatever order a backlog is worked off."""
+    if fact.relation != "contradicts" or not fact.related:
+        return False
+    changing = {sort_of(value) for value in values(fact.text) if not occurs(value, fact.related.text)}
+    stored = [value for value in values(fact.related.text) if sort_of(value) in changing]
+    return any(occurs(value, said.text) for value in stored for said in evidence.later)
+
+
+def settle_patch(evidence: Evidence, knowledge: Knowledge, option: Decision) -> Proposal | None:
+    skill = knowledge.skill(option.skill)
+    if skill is None or option.match is None:
+        return None
+    if evidence.failure:
+        known = option.match.kind != "verbatim" or evidence.failure.prerequisite
+        known = known and states(skill, evidence.failure.recovery)
+        if not known and len(evidence.chats) < 2 and not option.match.states_command:
+            reason = "seen in one chat, and this skill does not give the failed command"
+            return Proposal(evidence=evidence, decision=option, bucket="defer", reason=reason)
+    else:
+        known = option.fact is not None and _already_says(skill, option.fact.text, evidence)
+    if known:
+        return Proposal(evidence=evidence, decision=option, bucket="skip", reason="the skill already says so")
+    return None
+
+
+def _already_says(skill: Skill, text: str, evidence: Evidence) -> bool:
+    """Also when the words only explain a command that worked in that chat, and the skill now gives it."""
+    flags = {value for value in values(text) if value.startswith("-")}
+    explained = any(
+        states(skill, command) and any(occurs(flag, command) for flag in flags) and not shell.only_looks(command)
+        for command in evidence.worked
+    )
+    return explained or any(says_it_all(line, text) for line in skill.body.splitlines())
+
+
+def _protected(evidence: Evidence, skill: Skill, match: Match, fact: Fact | None) -> Proposal:
+    decision = Decision(action="mutate_skill", maintenance_action="patch", skill=skill.name, match=match, fact=fact)
+    reason = f"the lesson belongs to skill {skill.name}, which is protected ({skill.protection})"
+    return Proposal(evidence=evidence, decision=decision, bucket="block", reason=reason, needs_user=True)

@@ -1,0 +1,70 @@
+"""Nothing new enters skills or memory unless trusted text supplied it."""
+
+from collections.abc import Iterator
+
+from hsi.domain import command as shell
+from hsi.domain.change import Change, Edit
+from hsi.domain.decision import Decision
+from hsi.domain.evidence import Evidence, Failure
+from hsi.domain.knowledge import Knowledge
+from hsi.domain.text import calls_broken, normal, occurs, script, terms, values
+from hsi.observe.redact import MASK, has_secret
+
+MIN_GROUNDED = 0.5  # the share of a new text's words that must come from trusted text
+_QUOTED_RUN = 30
+
+
+def invented(change: Change, decision: Decision, evidence: Evidence, knowledge: Knowledge) -> Iterator[str]:
+    source = decision.fact.text if decision.fact else evidence.trusted
+    for edit in change.edits:
+        if not (added := edit.added):
+            continue
+        # A preference comes from the user's words alone; other lessons may draw on commands that worked.
+        given = source if edit.place == "user" else f"{source}\n{evidence.trusted}"
+        trusted = f"{given}\n{edit.before or ''}"
+        if has_secret(added) or MASK in added:
+            yield "the text holds a secret or its mask; leave that part out"
+            continue
+        if made_up := sorted(value for value in values(added) if not occurs(value, trusted)):
+            yield f"{', '.join(made_up)} is not in the evidence"
+        for _, command in shell.commands_in(added):
+            words = shell.without_placeholders(normal(command)).replace("=", " ").split()
+            if any(word.strip("\"'") not in normal(trusted) for word in words):
+                yield f"`{command}` was never seen to work"
+        if calls_broken(added) and not calls_broken(edit.before or ""):
+            yield "that a tool is broken is no lesson; say what works"
+        if evidence.failure:
+            yield from _failure_problems(edit, evidence.failure, decision, trusted)
+        elif decision.fact:
+            yield from _wording_problems(edit, decision.fact.text)
+
+
+def _wording_problems(edit: Edit, said: str) -> Iterator[str]:
+    if script(edit.added) not in (script(said), script(edit.removed or said)):
+        yield f"write in the user's language ({script(said)})"
+        return
+    new = terms(edit.added) - terms(edit.removed)
+    if not terms(edit.added) or len(new & terms(said)) < MIN_GROUNDED * len(new):
+        yield "use the user's own words; the text says things that they did not"
+    elif not new and not edit.removed:
+        yield "the text adds nothing"
+
+
+def _failure_problems(edit: Edit, failure: Failure, decision: Decision, trusted: str) -> Iterator[str]:
+    error, added = failure.error, edit.added
+    runs = (error[start : start + _QUOTED_RUN] for start in range(len(error) - _QUOTED_RUN + 1))
+    if any(run in added and run not in trusted for run in runs):
+        yield "tool output may not be copied in"
+    if len(terms(shell.without_placeholders(added)) - terms(trusted)) > 8:
+        yield "the text says more than the evidence does"
+    if edit.place != "skill":
+        if shell.program(failure.recovery) not in added:
+            yield f"the note must name what worked: {failure.recovery}"
+        return
+    stated = decision.match.stated if decision.match else ""
+    worked = (failure.recovery, shell.in_form_of(stated, failure.command, failure.recovery))
+    commands = [command for _, command in shell.commands_in(edit.after or "")]
+    # Word for word: a command of nothing but placeholders would fit anything.
+    stating = [command for command in commands if len(shell.tokens(command)) >= len(shell.tokens(worked[1]))]
+    if not any(form in added or any(shell.fits(command, form) for command in stating) for form in worked):
+        yield f"the skill must give the command that worked: {worked[1]}"
