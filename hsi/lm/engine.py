@@ -1,0 +1,80 @@
+"""A `dspy.LM` that forwards to any `Chat`."""
+
+import contextvars
+import dataclasses
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import dspy
+from dspy.lm15 import Message, Response, Usage
+
+from hsi.domain.chat import Chat, ChatReply, ChatRequest
+from hsi.domain.roles import RouteKey
+from hsi.lm.meter import Meter, Outage
+from hsi.observe.redact import clip
+
+_TOO_LONG = re.compile(r"context (?:window|length|size)|too (?:long|many tokens)|maximum context", re.IGNORECASE)
+
+caller: contextvars.ContextVar[tuple[str, RouteKey]] = contextvars.ContextVar("caller", default=("other", "evaluator"))
+"""Who is asking, and by which route. One LM serves every role, so DSPy's own tools need know of only one."""
+
+
+class Engine:
+    supports_response_schema = True  # without both of these DSPy sends no json_schema
+    supported_params = frozenset({"response_format", "temperature", "max_tokens"})
+
+    def __init__(self, chat: Chat | Mapping[RouteKey, Chat], meter: Meter) -> None:
+        self.chat, self.meter = chat, meter
+        self._context = contextvars.copy_context()  # DSPy's worker threads lose Hermes's profile otherwise
+        self._rejected: dict[RouteKey, int] = {}
+
+    def __deepcopy__(self, memo: object) -> "Engine":
+        return self  # GEPA copies the program for each evaluation, and the meter must stay one
+
+    def complete(self, request: Any) -> Response:
+        self.meter.check()
+        role, route = caller.get()
+        messages = [{"role": "system", "content": request.system}] if request.system else []
+        messages += [{"role": message.role, "content": message.text or ""} for message in request.messages]
+        wanted = dict(request.config.response_format or {})
+        if wanted.get("type") == "json_schema":  # DSPy's form is flat, the wire's is nested
+            wanted = {"type": wanted.pop("type"), "json_schema": wanted}
+        left = self.meter.seconds_left
+        asked = ChatRequest(messages, wanted or None, request.config.temperature, None if left == math.inf else left)
+        reply = self._ask(route, asked)
+        self.meter.count(role, reply)
+        # Truncated JSON can still parse, and half an edit must never count as an answer.
+        text = "(the reply was cut off)" if reply.truncated else reply.text or "(the reply was empty)"
+        usage = Usage(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens)
+        return Response(
+            id=None, model=request.model, message=Message.assistant(text), finish_reason="stop", usage=usage
+        )
+
+    def _ask(self, route: RouteKey, request: ChatRequest) -> ChatReply:
+        chat = self.chat[route] if isinstance(self.chat, Mapping) else self.chat
+        # Providers word a refused parameter in many ways, so each plainer form is simply tried.
+        forms = [request, dataclasses.replace(request, response_format=None)]
+        forms.append(dataclasses.replace(forms[-1], temperature=None))
+        level = self._rejected.get(route, 0)
+        while True:
+            try:
+                reply = self._context.copy().run(chat, forms[level])
+            except Exception as error:
+                refused = getattr(error, "status_code", None) in (400, 422)
+                if _TOO_LONG.search(str(error)) and getattr(error, "status_code", None) in (400, 413, 422):
+                    return ChatReply("(the request did not fit the model's context; lower context_tokens)")
+                if not refused or level == len(forms) - 1:
+                    self.meter.check()  # a call cut short by the run's deadline is not an outage
+                    cause = " ".join(clip(str(error) or type(error).__name__, 300).split())
+                    raise Outage(f"the model on route '{route}' failed: {cause}") from error
+                level += 1
+            else:
+                self._rejected[route] = level
+                return reply
+
+
+def chat_lm(chat: Chat | Mapping[RouteKey, Chat], meter: Meter | None = None) -> dspy.LM:
+    """No cache: DSPy's would pickle private answers into the home folder, whichever model gave them."""
+    return dspy.LM("hsi/routed", engine=Engine(chat, meter or Meter()), cache=False, num_retries=0, temperature=0.0)

@@ -1,0 +1,1 @@
+"""Our runtime files under `$HERMES_HOME/self-improvement/`."""

@@ -1,0 +1,73 @@
+"""Which evidence has been decided, so that it costs no second call."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from hsi.domain.decision import Proposal
+from hsi.domain.knowledge import STORES, Knowledge
+from hsi.domain.value import Value, digest
+from hsi.store.files import Stored, load, runtime_dir, save
+
+MAX_ATTEMPTS = 3  # at an item whose replies cannot be used; then it rests like any deferred one
+
+
+class Resting(Value):
+    """A deferred or blocked item. It reopens when its target, the overlays, the model or the settings change."""
+
+    at: float
+    target: str = ""
+    state: str = ""
+    attempts: int = 0
+
+
+class Reviewed(Stored):
+    decided: dict[str, float] = {}  # evidence or message id: when it happened
+    resting: dict[str, Resting] = {}
+    waiting: tuple[float, ...] = ()  # when each item happened that the last run did not reach
+    mark: str = ""  # the state of everything when a run last found nothing left to do
+
+    def closed(self, knowledge: Knowledge, setup: str) -> set[str]:
+        """The ids that a run under this `setup` (overlays, models, settings) need not look at."""
+        states = {target: _state(target, knowledge, setup) for target in {r.target for r in self.resting.values()}}
+        return self.decided.keys() | {key for key, item in self.resting.items() if item.state == states[item.target]}
+
+    def after(self, proposals: Iterable[Proposal], knowledge: Knowledge, setup: str, since: float) -> "Reviewed":
+        """With these endings added, and without what has left the window."""
+        decided = {key: at for key, at in self.decided.items() if at >= since}
+        resting = {key: item for key, item in self.resting.items() if item.at >= since}
+        still_open: dict[str, Resting] = {}
+        for proposal in proposals:
+            evidence, fact = proposal.evidence, proposal.decision.fact
+            keys = [said.id for said in evidence.said] or [evidence.id]
+            for key in keys:
+                decided[key] = evidence.at
+                resting.pop(key, None)
+            if proposal.bucket in ("apply", "skip") or proposal.final:
+                continue
+            for key in [fact.source] if fact and fact.source in keys else keys:
+                tried = self.resting[key].attempts if key in self.resting else 0
+                attempts = tried + 1 if proposal.undecided else 0
+                state = "" if 0 < attempts < MAX_ATTEMPTS else _state(proposal.target, knowledge, setup)
+                still_open[key] = Resting(at=evidence.at, target=proposal.target, state=state, attempts=attempts)
+        decided = {key: at for key, at in decided.items() if key not in still_open}
+        return Reviewed(decided=decided, resting=resting | still_open)
+
+
+def _state(target: str, knowledge: Knowledge, setup: str) -> str:
+    if store := next((store for store in STORES if store == target), None):
+        return digest(setup, *knowledge.entries(store), str((knowledge.limits, knowledge.closed, knowledge.provider)))
+    if skill := knowledge.skill(target.removeprefix("skill:")):
+        return digest(setup, *skill.files.values(), str((skill.protection, skill.managed, skill.needed_by)))
+    return digest(setup, *(skill.name for skill in knowledge.skills))  # it attached nowhere, and a new skill might fit
+
+
+def _path(home: Path) -> Path:
+    return runtime_dir(home) / "evidence" / "reviewed.json"
+
+
+def read_reviewed(home: Path) -> Reviewed:
+    return load(_path(home), Reviewed) or Reviewed()
+
+
+def save_reviewed(home: Path, reviewed: Reviewed) -> None:
+    save(_path(home), reviewed)

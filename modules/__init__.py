@@ -1,0 +1,1 @@
+"""One `dspy.Module` a role, and the program that composes them."""
