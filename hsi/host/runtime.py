@@ -38,3 +38,9 @@ def hermes_redact(text: str) -> str:
 
 def hermes_version() -> str | None:
     return _find("hermes_cli", "__version__")
+
+
+def load_credentials() -> None:
+    """Reads the profile's provider keys into the environment, as Hermes's own command line does at its start."""
+    if load := _find("hermes_cli.env_loader", "load_hermes_dotenv"):
+        load(hermes_home=hermes_home())

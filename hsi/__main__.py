@@ -1,0 +1,3 @@
+from hsi.surface.cli import main
+
+raise SystemExit(main())

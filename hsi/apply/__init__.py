@@ -1,0 +1,1 @@
+"""Check again against fresh files, write through Hermes, read back."""

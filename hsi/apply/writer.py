@@ -1,0 +1,93 @@
+"""Writes one proposal, and records exactly what landed."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from hsi.domain.change import Change, Edit
+from hsi.domain.decision import Proposal
+from hsi.domain.episode import Episode
+from hsi.domain.knowledge import Knowledge
+from hsi.domain.roles import Role
+from hsi.domain.settings import Settings
+from hsi.domain.value import digest
+from hsi.guards.check import problems
+from hsi.host.knowledge import read_knowledge
+from hsi.host.writes import Written, write_memory, write_skill_file
+from hsi.store.ledger import Ledger
+
+
+class Writer:
+    def __init__(self, home: Path, settings: Settings, run: str, prompts: dict[Role, str]) -> None:
+        self._ledger, self._settings, self._run, self._prompts = Ledger(home), settings, run, prompts
+
+    def apply(self, proposal: Proposal, change: Change, models: tuple[str, ...]) -> Proposal:
+        """The proposal as it really ended."""
+        fresh = read_knowledge(self._settings)
+        if not change.applies_to(fresh):
+            return proposal.ended("defer", f"collision: {change.target} changed while this run worked", undecided=True)
+        if found := problems(change, proposal.decision, proposal.evidence, fresh):
+            return proposal.ended("block", "; ".join(found))
+        episode = Episode(
+            id=digest(self._run, change.diff),
+            at=time.time(),
+            run=self._run,
+            change=change,
+            decision=proposal.decision,
+            evidence=proposal.evidence,
+            prompts=self._prompts,
+            models=models,
+        )
+        self._ledger.intend(episode)
+        landed: list[Edit] = []
+        for step in _steps(change):
+            written, fresh = self._write(step, fresh)
+            if written.status != "written":
+                self._ledger.close(_cut_to(episode, landed))
+                return _stopped(proposal, written)
+            landed += step
+        self._ledger.close(episode)
+        return proposal
+
+    def _write(self, step: list[Edit], before: Knowledge) -> tuple[Written, Knowledge]:
+        """Hermes locks no skill and says "success" to a duplicate, so only reading back shows what happened."""
+        place = step[0].place
+        written = write_memory(place, step) if place == "memory" or place == "user" else write_skill_file(step[0])
+        after = read_knowledge(self._settings)
+        if written.status == "written" and not _read_back(step, before, after):
+            return Written("refused", f"collision: {step[0].target} does not read back as written"), after
+        return written, after
+
+    def settle(self) -> None:
+        """Records what a run that died had already written."""
+        if episode := self._ledger.intent():
+            knowledge = read_knowledge(self._settings)
+            self._ledger.close(_cut_to(episode, [edit for edit in episode.change.edits if edit.stands_in(knowledge)]))
+
+
+def _steps(change: Change) -> Iterator[list[Edit]]:
+    """Edits to one memory store go together, as an atomic batch. Others go one by one."""
+    for place, group in itertools.groupby(change.edits, key=lambda edit: edit.place):
+        edits = list(group)
+        yield from [edits] if place in ("memory", "user") else ([edit] for edit in edits)
+
+
+def _read_back(step: list[Edit], before: Knowledge, after: Knowledge) -> bool:
+    place = step[0].place
+    if place != "memory" and place != "user":
+        return step[0].stands_in(after)
+    expected = set(Change(kind="replace", target=place, edits=tuple(step)).applied_to(before).entries(place))
+    gone = set(before.entries(place)) - expected
+    return expected <= set(after.entries(place)) and not gone & set(after.entries(place))
+
+
+def _cut_to(episode: Episode, landed: list[Edit]) -> Episode | None:
+    change = episode.change.model_copy(update={"edits": tuple(landed)})
+    return episode.model_copy(update={"change": change}) if landed else None
+
+
+def _stopped(proposal: Proposal, written: Written) -> Proposal:
+    if written.status == "staged":  # final, or every run would stage it again
+        return proposal.ended("defer", "Hermes staged the write for your approval", needs_user=True, final=True)
+    return proposal.ended("defer", f"not written: {written.message}", undecided=True)

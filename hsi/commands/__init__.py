@@ -1,0 +1,1 @@
+"""Each command as a plain function that returns a typed result."""

@@ -1,0 +1,71 @@
+"""Works through ranked evidence with the program, within the run's budget. Imports DSPy."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import dspy
+
+from hsi.apply.writer import Writer
+from hsi.domain.chat import Chat
+from hsi.domain.decision import Proposal
+from hsi.domain.evidence import Evidence
+from hsi.domain.knowledge import Knowledge
+from hsi.domain.roles import RouteKey
+from hsi.domain.settings import Settings
+from hsi.host.knowledge import read_knowledge
+from hsi.lm.engine import chat_lm
+from hsi.lm.meter import BudgetSpent, Meter, Outage
+from hsi.modules.program import SelfImprovement
+from hsi.signatures import kernel_hash
+from hsi.store.overlays import Overlays
+
+
+@dataclass
+class Work:
+    """`writer` is None in a dry run, whose changes go to the snapshot alone."""
+
+    settings: Settings
+    overlays: Overlays
+    knowledge: Knowledge
+    writer: Writer | None
+    proposals: list[Proposal] = field(default_factory=list)
+    waiting: list[Evidence] = field(default_factory=list)
+    stopped: str = ""  # by which budget
+    error: str = ""
+
+    def __post_init__(self) -> None:
+        budget = self.settings.budget
+        self.meter = Meter(budget.calls, budget.tokens, budget.minutes)
+        self.overlays = self.overlays.under(kernel_hash())
+        self.program = SelfImprovement(self.overlays.texts, self.settings.context_chars)
+
+    def through(
+        self, evidence: Sequence[Evidence], chat: Chat | Mapping[RouteKey, Chat], progress: Callable[[str], None]
+    ) -> None:
+        self.waiting = list(evidence)
+        with dspy.context(lm=chat_lm(chat, self.meter), trace=[], disable_history=True):
+            try:
+                for number, item in enumerate(evidence, 1):
+                    progress(f"{number} of {len(evidence)}: {item.kind}")
+                    self._decide(item)
+                    del self.waiting[0]
+            except BudgetSpent as spent:
+                self.stopped = str(spent)
+            except Outage as outage:
+                self.error = str(outage)
+
+    def _decide(self, evidence: Evidence) -> None:
+        self._check_changes_left()
+        for proposal in self.program(evidence=evidence, knowledge=self.knowledge).proposals:
+            if proposal.bucket == "apply" and proposal.change:
+                self._check_changes_left()
+                if self.writer:
+                    proposal = self.writer.apply(proposal, proposal.change, self.meter.usage.models)
+                    self.knowledge = read_knowledge(self.settings)
+                else:
+                    self.knowledge = proposal.change.applied_to(self.knowledge)
+            self.proposals.append(proposal)
+
+    def _check_changes_left(self) -> None:
+        if sum(proposal.bucket == "apply" for proposal in self.proposals) >= self.settings.budget.changes:
+            raise BudgetSpent(f"the budget of {self.settings.budget.changes} changes is spent")

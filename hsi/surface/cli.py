@@ -1,0 +1,79 @@
+"""The command line, as `hermes self-improvement ...` and as `hsi ...`.
+
+Hermes builds this parser at every start, so a command's own imports wait until it runs.
+"""
+
+import argparse
+import contextlib
+import json
+import sys
+from typing import Any
+
+_SINCE: dict[str, Any] = {"type": float, "metavar": "N"}
+
+
+def add_arguments(parser: argparse.ArgumentParser, standalone: bool = False) -> None:
+    commands = parser.add_subparsers(dest="hsi_command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary)
+        added.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+        return added
+
+    setup = command("setup", "Seed the overlays and check this Hermes")
+    setup.add_argument("--check", action="store_true", help="write nothing")
+    command("status", "Show whether the loop is working")
+    report = command("report", "Show what was learned, and from what")
+    report.add_argument("--since-hours", **_SINCE, default=24, help="the period to cover (default: 24)")
+    improve = command("improve", "Learn from past chats, and fix skills and memory")
+    improve.add_argument("--dry-run", action="store_true", help="show the changes and make none")
+    improve.add_argument("--since-hours", **_SINCE, help="how far back to look (default: 30 days)")
+    command("calibrate", "Tune the prompt overlays on your own outcomes")
+    if not standalone:
+        return
+    demo = command("demo", "Watch it work on a sample Hermes home in a temporary folder")
+    demo.add_argument("--model", help="a litellm model string (default: replay recorded replies)")
+    demo.add_argument("--base-url", default="", help="of an OpenAI-compatible endpoint")
+    demo.add_argument("--record", metavar="FILE", help="also record the model's replies to this file")
+
+
+def run(args: argparse.Namespace) -> int:
+    """The exit status: 0 done, 1 failed, 2 wrong usage or settings."""
+    from hsi.domain.errors import HsiError
+    from hsi.surface import dispatch, terminal
+
+    try:
+        # Libraries print. With --json, stdout is ours alone.
+        with contextlib.redirect_stdout(sys.stderr), terminal.progress() as progress:
+            result = dispatch.call(args, progress)
+    except HsiError as error:
+        return _fail(args, str(error), error.exit_status)
+    except OSError as error:
+        return _fail(args, f"{error.strerror or error}" + (f": {error.filename}" if error.filename else ""), 1)
+    except KeyboardInterrupt:
+        return _fail(args, "interrupted", 1)
+    if args.json:
+        print(result.model_dump_json())
+    else:
+        terminal.show(result)
+    if message := getattr(result, "error", ""):
+        print(f"error: {message}", file=sys.stderr)
+    return int(result.status == "failed")
+
+
+def _fail(args: argparse.Namespace, message: str, status: int) -> int:
+    if args.json:
+        print(json.dumps({"status": "failed", "error": message}))
+    print(f"error: {message}", file=sys.stderr)
+    return status
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="hsi", description="Correct your Hermes agent once, and see that it stuck.")
+    add_arguments(parser, standalone=True)
+    args = parser.parse_args(argv)
+    from hsi.host.runtime import load_credentials
+
+    if args.hsi_command in ("improve", "calibrate"):
+        load_credentials()
+    return run(args)

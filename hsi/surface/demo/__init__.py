@@ -1,0 +1,86 @@
+"""`hsi demo`: the real commands and Hermes's real tools, on a sample home in a temporary folder."""
+
+import contextlib
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from hsi.commands.improve import improve
+from hsi.commands.report import ReportResult, report
+from hsi.domain.chat import Chat
+from hsi.domain.errors import HsiError, UsageError
+from hsi.domain.value import Value
+from hsi.host.runtime import hermes_version
+from hsi.host.sample import build_home
+from hsi.lm.litellm_chat import litellm_chat
+from hsi.lm.recording import recording, replaying
+from hsi.surface.line import Line
+from hsi.surface.text import lines_of
+
+_HERE = Path(__file__).parent
+
+
+class DemoResult(Value):
+    status: str = "ok"
+    recorded: bool
+    report: ReportResult
+    story: tuple[Line, ...]
+
+
+def demo(model: str | None, base_url: str, record: str | None, progress: Callable[[str], None]) -> DemoResult:
+    if not model and (base_url or record):
+        raise UsageError("--base-url and --record need --model")
+    if hermes_version() is None:
+        raise HsiError("the demo needs Hermes; in the checkout, run: pip install '.[hermes]'")
+    chat = litellm_chat(model, base_url) if model else replaying(_HERE / "replies.jsonl")
+    chat = recording(chat, Path(record)) if record else chat
+    source = f"The model is {model}." if model else "The model's replies are recorded from SmolLM3-3B and replayed."
+    with _temporary_home() as home:
+        story = [Line(f"{source} The chats are samples; everything else is real.", "quiet")]
+        story += _story(home, chat, progress)
+        return DemoResult(recorded=not model, report=report(), story=tuple(story))
+
+
+def _story(home: Path, chat: Chat, progress: Callable[[str], None]) -> Iterator[Line]:
+    sample = json.loads((_HERE / "home.json").read_text("utf-8"))
+    build_home(home, sample)
+    yield from _chapter("1. Last week's chats")
+    for messages in sample["sessions"]:
+        yield from _transcript(messages)
+    result = improve(chat=chat, progress=progress)
+    if result.error:
+        raise HsiError(result.error)
+    yield from _chapter("2. hermes self-improvement improve")
+    yield from (line for line in lines_of(result) if str(home) not in line.text)
+    yield from _chapter("3. hermes self-improvement report")
+    yield from (line for line in lines_of(report()) if str(home) not in line.text)
+
+
+def _chapter(title: str) -> list[Line]:
+    return [Line(), Line(f"── {title}", "heading")]
+
+
+def _transcript(messages: list[dict[str, Any]]) -> Iterator[Line]:
+    for message in messages:
+        if message["role"] == "user":
+            yield Line(f"you: {message['content']}")
+        elif message.get("name") == "terminal":
+            failed = message["result"]["exit_code"]
+            yield Line(
+                f"  $ {message['args']['command']}  → {message['result']['output']}", "removed" if failed else "quiet"
+            )
+
+
+@contextlib.contextmanager
+def _temporary_home() -> Iterator[Path]:
+    own = os.environ.get("HERMES_HOME")
+    with tempfile.TemporaryDirectory(prefix="hsi-demo-") as folder:
+        os.environ["HERMES_HOME"] = folder
+        try:
+            yield Path(folder)
+        finally:
+            del os.environ["HERMES_HOME"]
+            os.environ.update({"HERMES_HOME": own} if own else {})

@@ -1,0 +1,32 @@
+"""From parsed arguments to the command's function, importing only that one."""
+
+from argparse import Namespace
+from collections.abc import Callable
+from typing import Any
+
+from hsi.domain.errors import HsiError
+
+
+def call(args: Namespace, progress: Callable[[str], None]) -> Any:
+    match args.hsi_command:
+        case "setup":
+            from hsi.commands.setup import setup
+
+            return setup(check=args.check)
+        case "status":
+            from hsi.commands.status import status
+
+            return status()
+        case "report":
+            from hsi.commands.report import report
+
+            return report(since_hours=args.since_hours)
+        case "improve":
+            from hsi.commands.improve import improve
+
+            return improve(dry_run=args.dry_run, since_hours=args.since_hours, progress=progress)
+        case "demo":
+            from hsi.surface.demo import demo
+
+            return demo(args.model, args.base_url, args.record, progress)
+    raise HsiError("`calibrate` is not built yet")

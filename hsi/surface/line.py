@@ -1,0 +1,62 @@
+"""A line of output that is safe to print, and the wording that views share."""
+
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from hsi.domain.text import shorten
+from hsi.domain.usage import Usage
+
+Style = Literal["", "heading", "added", "removed", "quiet", "warning"]
+_CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Control codes in users' text must not reach the terminal."""
+    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str = ""
+    style: Style = ""
+
+    def __str__(self) -> str:
+        return printable(self.text)
+
+
+def brief(text: str, limit: int = 200) -> str:
+    return shorten(" ".join(text.split()), limit)
+
+
+def diff_lines(diff: str, indent: str = "    ") -> Iterator[Line]:
+    rows = diff.splitlines()
+    hunks = [index for index, row in enumerate(rows) if row.startswith("@@")]
+    # A file's two header rows stand right before its first hunk.
+    headers = [i - 2 for i in hunks if i > 1 and rows[i - 2].startswith("--- ") and rows[i - 1].startswith("+++ ")]
+    for index, row in enumerate(rows):
+        if index in headers and len(headers) > 1:
+            yield Line(f"{indent}{row[4:]}:", "quiet")
+        elif index not in headers and index - 1 not in headers and index not in hunks:
+            yield Line(indent + row, "added" if row[:1] == "+" else "removed" if row[:1] == "-" else "quiet")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def ago(at: float | None) -> str:
+    if at is None:
+        return "never"
+    seconds = time.time() - at
+    for size, unit in ((86_400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= size:
+            return f"{count(int(seconds // size), unit)} ago"
+    return "just now"
+
+
+def cost(usage: Usage) -> str:
+    models = f" ({', '.join(usage.models)})" if usage.models else ""
+    return f"{count(usage.calls, 'model call')}, {count(usage.tokens, 'token')}{models}"
