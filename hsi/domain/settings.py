@@ -32,6 +32,7 @@ class Settings(Value):
     model: Routes = Field(default_factory=Routes)
     budget: Budget = Field(default_factory=Budget)
     history_days: float = Field(default=30, gt=0)  # how far back a run looks
+    outcome_days: float = Field(default=30, gt=0)  # the rolling window in which changes are judged
     journal_days: int = Field(default=30, ge=1)  # how long hook events are kept
     context_tokens: int = Field(default=8192, ge=2048)  # evidence and skill text are cut to fit this
     patch_hand_written: bool = True  # whether skills that the Curator does not manage may be patched

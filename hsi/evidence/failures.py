@@ -1,12 +1,15 @@
 """Failed tool calls, clustered by signature, each with its context and the step that then worked."""
 
 import re
+import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hsi.domain import command as shell
 from hsi.domain.evidence import Evidence, Failure, Strength
 from hsi.domain.knowledge import Knowledge
+from hsi.domain.outcome import Observation
 from hsi.domain.session import Event, Session
 from hsi.domain.text import likeness
 from hsi.domain.value import digest
@@ -60,6 +63,7 @@ class Cluster:
     last_at: float = 0.0
     prerequisite_chats: dict[str, set[str]] = field(default_factory=dict)
     passed_unchanged: bool = False
+    days: Counter[int] = field(default_factory=Counter)
 
     @property
     def id(self) -> str:
@@ -72,6 +76,15 @@ class Cluster:
     def score(self) -> float:
         fixed = bool(self.shown.candidates) and not self.passed_unchanged
         return 1 + 4 * fixed + 2 * (fixed and bool(self.shown.loaded)) + min(len(self.chats) - 1, 4) / 2
+
+    def observation(self, knowledge: Knowledge) -> Observation:
+        event = self.shown.event
+        return Observation(
+            signature=self.signature,
+            strength=self.evidence(knowledge).strength,
+            summary=f"{clip(shell.command_of(event), 120)}: {error_line(clip(event.text, 400))[:160]}",
+            days={time.strftime("%Y-%m-%d", time.gmtime(day * 86_400)): n for day, n in sorted(self.days.items())},
+        )
 
     def evidence(self, knowledge: Knowledge) -> Evidence:
         shown = self.shown
@@ -148,6 +161,7 @@ class FailureClusters:
         key = signature(found.event)
         cluster = self._clusters.setdefault(key, Cluster(key, found))
         cluster.count += 1
+        cluster.days[int(found.event.at // 86_400)] += 1
         cluster.chats[chat] = None
         cluster.last_at = max(cluster.last_at, found.event.at)
         if found.prerequisite:

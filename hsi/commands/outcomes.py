@@ -1,0 +1,59 @@
+"""Brings the outcome of every change up to date. No model."""
+
+import time
+from pathlib import Path
+
+from hsi.domain.errors import HsiError
+from hsi.domain.knowledge import Knowledge
+from hsi.domain.outcome import Observation, Outcome
+from hsi.domain.settings import Settings
+from hsi.domain.value import digest
+from hsi.evidence.failures import FailureClusters
+from hsi.evidence.outcomes import Watcher
+from hsi.host.history import history_mark, read_sessions
+from hsi.host.knowledge import knowledge_mark, read_knowledge
+from hsi.store.files import Stored, load, runtime_dir, save
+from hsi.store.ledger import Ledger
+
+MAX_OBSERVATIONS = 30
+
+
+class Outcomes(Stored):
+    by_episode: dict[str, Outcome] = {}
+    linked: tuple[Observation, ...] = ()  # failures that some change answers
+    unlinked: tuple[Observation, ...] = ()
+    mark: str = ""
+
+
+def _path(home: Path) -> Path:
+    return runtime_dir(home) / "ledgers" / "outcomes.json"
+
+
+def saved_outcomes(home: Path) -> Outcomes:
+    try:
+        return load(_path(home), Outcomes) or Outcomes()
+    except HsiError:  # derived from the history, so it can be made again
+        return Outcomes()
+
+
+def refresh_outcomes(home: Path, settings: Settings, knowledge: Knowledge | None = None) -> Outcomes:
+    earlier, episodes, now = saved_outcomes(home), Ledger(home).episodes(), time.time()
+    mark = digest(history_mark(home), knowledge_mark(), str((len(episodes), now // 86_400)))
+    if earlier.mark == mark:
+        return earlier
+    knowledge, since = knowledge or read_knowledge(settings), now - settings.outcome_days * 86_400
+    watcher, clusters = Watcher(episodes, knowledge, since), FailureClusters()
+    for session in read_sessions(home, since, settings.owner_ids):
+        watcher.add(session)
+        clusters.add(session)
+    answered = {episode.evidence.failure.signature for episode in episodes if episode.evidence.failure}
+    ranked = sorted(clusters, key=lambda cluster: (-len(cluster.chats), -cluster.count))
+
+    def observed(linked: bool) -> tuple[Observation, ...]:
+        chosen = [cluster for cluster in ranked if (cluster.signature in answered) == linked][:MAX_OBSERVATIONS]
+        return tuple(cluster.observation(knowledge) for cluster in chosen)
+
+    by_episode = watcher.outcomes(earlier.by_episode)
+    outcomes = Outcomes(by_episode=by_episode, linked=observed(True), unlinked=observed(False), mark=mark)
+    save(_path(home), outcomes)
+    return outcomes

@@ -1,0 +1,63 @@
+"""What later chats showed about a change."""
+
+from typing import Literal
+
+from hsi.domain.evidence import Said, Strength
+from hsi.domain.value import Value
+
+Cause = Literal[
+    "never_loaded",
+    "ignored",
+    "followed_and_wrong",
+    "said_again",
+    "objected",
+    "undone_by_hand",
+    "restored",
+]
+_IN_WORDS: dict[Cause, str] = {
+    "never_loaded": "the skill was never loaded",
+    "ignored": "the change was there and was ignored",
+    "followed_and_wrong": "the change was followed and is wrong",
+    "said_again": "you had to say it again",
+    "objected": "you objected",
+    "undone_by_hand": "it was undone by hand",
+    "restored": "the old text was restored",
+}
+
+
+class Tally(Value):
+    """Chats that had occasion to use a change."""
+
+    failed: int = 0
+    of: int = 0
+
+
+class Outcome(Value):
+    """Silence is not success: without an occasion, a change stays `pending`."""
+
+    verdict: Literal["pending", "held", "recurred", "reverted"] = "pending"
+    cause: Cause | None = None
+    before: Tally = Tally()
+    since: Tally = Tally()
+    at: float = 0.0  # of the observation that decided it
+    old_step_worked: bool = False  # the step that the change replaced has worked since
+    objection: Said | None = None
+
+    @property
+    def summary(self) -> str:
+        since = f"{self.since.failed} of {self.since.of} since" if self.since.of else ""
+        if self.before.of:
+            counts = f"failed {self.before.failed} of {self.before.of} before, {since or 'no occasion since'}"
+        else:
+            counts = f"failed {since}" if since else "" if self.cause else "no occasion yet"
+        return "; ".join(filter(None, [counts, _IN_WORDS[self.cause] if self.cause else ""]))
+
+
+class Observation(Value):
+    """A cluster of failures in the window."""
+
+    kind: str = "failure"
+    signature: str
+    strength: Strength
+    summary: str
+    days: dict[str, int] = {}  # how often, by UTC date

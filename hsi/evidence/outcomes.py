@@ -1,0 +1,210 @@
+"""Links later observations to episodes, by explicit links only: a signature, a command, a skill or an entry."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from hsi.domain import command as shell
+from hsi.domain.change import Edit
+from hsi.domain.episode import Episode
+from hsi.domain.evidence import Said
+from hsi.domain.knowledge import Knowledge
+from hsi.domain.outcome import Cause, Outcome, Tally
+from hsi.domain.session import Event, Session
+from hsi.domain.text import coverage, normal, occurs, terms, values
+from hsi.domain.value import digest
+from hsi.evidence.failures import is_shell, loaded_name, signature
+from hsi.observe.redact import clip
+
+_OBJECTION = re.compile(
+    r"\b(?:undo|revert|roll ?back|restore|(?:put|change|switch) (?:\S+ ){1,4}back|(?:is|was|are) wrong"
+    r"|should(?:n['’]t| not) have|did(?:n['’]t| not) (?:ask|want)|never said|deshaz|annule|rückgängig|верни)"
+    r"|元に戻|もとに戻|取り消|間違って|撤销|改回|恢复|改错|되돌|원래대로|잘못"
+)
+
+
+@dataclass
+class _Watch:
+    episode: Episode
+    until: float  # when a later change of ours took its place
+    commands: list[str]  # that the change brought
+    old_commands: list[str]
+    brought: set[str]  # values that a memory change brought, and those it removed
+    dropped: set[str]
+    before: dict[str, bool] = field(default_factory=dict)  # by chat: did it fail?
+    since: dict[str, Cause | None] = field(default_factory=dict)
+    at: float = 0.0
+    old_step_worked: bool = False
+    objection: Said | None = None
+
+    @classmethod
+    def of(cls, episode: Episode, until: float) -> "_Watch":
+        edits = episode.change.edits
+        skills = [edit for edit in edits if edit.place == "skill" and edit.after]
+        notes = [edit for edit in edits if edit.place == "memory"]
+        added, removed = ("\n".join(getattr(edit, part) for edit in notes) for part in ("added", "removed"))
+        new = [c for e in skills for _, c in shell.commands_in(e.after or "") if c not in (e.before or "") and " " in c]
+        failure, match = episode.evidence.failure, episode.decision.match
+        if failure and not skills:
+            new = [failure.recovery]
+        old = [match.stated if match and match.states_command else failure.command] if failure else []
+        telling = {value for value in values(added) ^ values(removed) if len(value) >= 4}
+        brought = {value for value in telling if value in normal(added)} if not failure else set()
+        return cls(episode, until, new, old, brought, telling - brought if added and not failure else set())
+
+    def see_call(self, event: Event, chat: str, loaded: dict[str, float]) -> None:
+        command, failure = shell.command_of(event), self.episode.evidence.failure
+        same_trouble = bool(failure and event.failed and signature(event) == failure.signature)
+        parts = shell.chained(command)
+        is_new = any(shell.fits(stated, part) for stated in self.commands for part in parts)
+        is_new |= any(occurs(value, command) for value in self.brought)
+        is_old = any(shell.fits(stated, part) for stated in self.old_commands for part in parts)
+        is_old |= event.failed and any(occurs(value, command) for value in self.dropped)
+        if not (same_trouble or is_new or is_old) or event.at >= self.until:
+            return
+        if event.at < self.episode.at:
+            self.before[chat] = self.before.get(chat, False) or event.failed
+            return
+        skill = next(iter(self.episode.change.skills), None)
+        if skill and loaded.get(skill, math.inf) < self.episode.at:
+            return  # this chat still works from the old text
+        if not event.failed:
+            self.old_step_worked |= is_old and not is_new
+            if is_new:  # whatever made the new step fail before has passed
+                self.since = {c: None if why == "followed_and_wrong" else why for c, why in self.since.items()}
+                self.since.setdefault(chat, None)
+        elif is_new:
+            if skill or same_trouble:  # a command may fail for many reasons that a stored value has no part in
+                self.since[chat], self.at = "followed_and_wrong", event.at
+        elif same_trouble or not failure:
+            self.since[chat], self.at = "never_loaded" if skill and skill not in loaded else "ignored", event.at
+
+    def see_words(self, event: Event, chat: str, spoken: set[str], objects: bool) -> None:
+        if not self.episode.at < event.at < self.until:
+            return
+        change = self.episode.change
+        added = terms("\n".join(edit.added for edit in change.edits if edit.place != "skill"))
+        about_note = bool(added) and len(added & spoken) >= 0.6 * len(added)
+        if objects and (about_note or any(occurs(normal(name), event.text) for name in change.skills)):
+            self.objection = Said(id=digest(chat, event.text), text=clip(event.text, 600), at=event.at)
+        elif (
+            about_note and change.target == "user" and change.kind != "move" and chat not in self.episode.evidence.chats
+        ):
+            self.since[chat], self.at = "said_again", event.at
+
+    def outcome(self, earlier: Outcome) -> Outcome:
+        """What has left the window is remembered from the `earlier` pass."""
+        before = Tally(failed=sum(self.before.values()), of=len(self.before))
+        outcome = earlier.model_copy(update={"before": max(earlier.before, before, key=lambda tally: tally.of)})
+        if self.since:
+            causes = [cause for cause in self.since.values() if cause]
+            outcome = Outcome(
+                verdict="recurred" if causes else "held",
+                cause=causes[-1] if causes else None,
+                before=outcome.before,
+                since=Tally(failed=len(causes), of=len(self.since)),
+                at=self.at,
+                old_step_worked=self.old_step_worked,
+            )
+        if objection := self.objection or earlier.objection:
+            said = {"verdict": "reverted", "cause": "objected", "objection": objection, "at": objection.at}
+            outcome = outcome.model_copy(update=said)
+        return outcome
+
+
+class Watcher:
+    """Fed one session at a time, oldest first."""
+
+    def __init__(self, episodes: Sequence[Episode], knowledge: Knowledge, since: float = 0) -> None:
+        self._knowledge = knowledge
+        self._successors = dict(_successors(episodes))
+        self._watches = [
+            _Watch.of(episode, later.at if (later := self._successors.get(episode.id)) else math.inf)
+            for episode in episodes
+        ]
+        live = [watch for watch in self._watches if watch.until > since]
+        self._by_program: dict[str, list[_Watch]] = defaultdict(list)
+        for watch in live:
+            for name in {shell.program(command) for command in watch.commands + watch.old_commands}:
+                self._by_program[name].append(watch)
+        self._by_value = [watch for watch in live if watch.brought or watch.dropped]
+        self._preferences = [watch for watch in live if watch.episode.change.target == "user"]
+        self._live = live
+
+    def add(self, session: Session) -> None:
+        loaded: dict[str, float] = {}
+        for event in session.events:
+            if event.kind == "user":
+                objects = bool(_OBJECTION.search(event.text[:2000].casefold()))
+                watches = self._live if objects else self._preferences
+                spoken = terms(event.text[:2000]) if watches else set()
+                for watch in watches:
+                    watch.see_words(event, session.id, spoken, objects)
+            elif name := loaded_name(event):
+                loaded[name.replace(":", "/").rpartition("/")[2]] = event.at
+            elif is_shell(event):
+                command = event.args["command"]
+                watches = [w for part in shell.chained(command) for w in self._by_program.get(shell.program(part), ())]
+                watches += [w for w in self._by_value if any(v in command.lower() for v in w.brought | w.dropped)]
+                for watch in watches:
+                    watch.see_call(event, session.id, loaded)
+
+    def outcomes(self, earlier: dict[str, Outcome]) -> dict[str, Outcome]:
+        found = {}
+        for watch in self._watches:
+            episode, later = watch.episode, self._successors.get(watch.episode.id)
+            outcome = earlier.get(episode.id, Outcome())
+            outcome = watch.outcome(Outcome(before=outcome.before) if outcome.cause == "undone_by_hand" else outcome)
+            if later is None and undone(episode, self._knowledge):
+                outcome = outcome.model_copy(update={"verdict": "reverted", "cause": "undone_by_hand"})
+            elif later and outcome.cause is None and _takes_back(later, episode):
+                outcome = outcome.model_copy(update={"verdict": "reverted", "cause": "restored", "at": later.at})
+            found[episode.id] = outcome
+        return found
+
+
+def _successors(episodes: Sequence[Episode]) -> Iterator[tuple[str, Episode]]:
+    """For each episode, the first later one that removed text which it had added."""
+    authors: dict[tuple[str, str], str] = {}
+    replaced: set[str] = set()
+    for episode in episodes:
+        for edit in episode.change.edits:
+            for line in edit.removed.splitlines():
+                author = authors.get((edit.target, line.strip()))
+                if author and author != episode.id and author not in replaced:
+                    replaced.add(author)
+                    yield author, episode
+            authors |= {(edit.target, line.strip()): episode.id for line in edit.added.splitlines() if line.strip()}
+
+
+def _takes_back(later: Episode, episode: Episode) -> bool:
+    was = {edit.before for edit in episode.change.edits}
+    retracts = later.change.kind == "remove" and later.evidence.kind == "conversation"
+    return retracts or later.change.kind == "restore" or any(e.after and e.after in was for e in later.change.edits)
+
+
+def undone(episode: Episode, knowledge: Knowledge) -> bool:
+    """Whether the change's main edit is gone. Rewording it, or moving it, is not undoing it."""
+    edit = next((edit for edit in episode.change.edits if edit.target == episode.change.target), None)
+    edit = edit or episode.change.edits[0]
+    if edit.place == "external":
+        return False
+    texts = _current(edit, knowledge)
+    if texts is None:  # the skill went out of use; archiving it is the Curator's business
+        return False
+    if not edit.added:
+        return any(edit.removed in text for text in texts)
+    if any(edit.added in text for text in texts):
+        return False
+    if edit.removed and any(edit.removed in text for text in texts):
+        return True
+    return not any(coverage(edit.added, text) >= 0.6 for text in texts) and not (edit.removed and edit.place == "skill")
+
+
+def _current(edit: Edit, knowledge: Knowledge) -> list[str] | None:
+    if edit.place != "skill":
+        return None if edit.place in knowledge.closed else [*knowledge.memory, *knowledge.user]
+    skill = knowledge.skill(edit.skill)
+    return ["\n".join(skill.files.get(edit.file, "").splitlines())] if skill and skill.text else None
