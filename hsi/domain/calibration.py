@@ -1,0 +1,53 @@
+"""The settings and the results of calibration."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from hsi.domain.roles import ROLES, Role
+from hsi.domain.value import Value
+
+Result = Literal["passed", "missed", "harmful", "error"]
+Fate = Literal["promoted", "rejected", "insufficient_evidence", "unchanged", "previewed"]
+
+
+class Calibration(Value):
+    """What one `calibrate` may spend, the gate included."""
+
+    calls: int = Field(default=600, ge=1)
+    minutes: float = Field(default=90, gt=0)
+    roles: tuple[Role, ...] = Field(default=ROLES, min_length=1)  # whose overlays may change
+    outcome_days: float = Field(default=30, gt=0)  # how far back outcomes are looked for
+
+
+class Grade(Value):
+    """How one case went. An `error` is a reply that could not be used, which is not a wrong answer."""
+
+    result: Result
+    feedback: str = ""
+    role: Role | None = None  # at fault
+
+    @property
+    def passed(self) -> bool:
+        return self.result == "passed"
+
+
+class RoleScore(Value):
+    """Cases passed by the active overlays, by the candidate, and by doing nothing."""
+
+    cases: int = 0
+    before: int = 0
+    after: int = 0
+    doing_nothing: int = 0
+
+
+class Gate(Value):
+    fate: Fate  # what the evidence allows
+    reason: str
+    held_out: dict[str, RoleScore] = {}  # by role, and "flow"
+    wins: int = 0  # chats that went better
+    losses: int = 0
+    p_value: float = 1.0
+    level: float = 0.05
+    new_harm: tuple[str, ...] = ()  # case ids
+    groups: tuple[str, ...] = ()  # the held-out chats that this test used up
