@@ -2,11 +2,48 @@
 
 import os
 import sys
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
+
+TYPE_CHECKING = False  # importing `typing` would cost more than this whole file
+if TYPE_CHECKING:
+    from typing import Any
 
 __version__ = "0.1.0"
 
+# The public API, by the module that each name is imported from on first use.
+_API = {
+    "hsi.calibration.cases": ("Case", "load_cases", "load_items", "public_cases"),
+    "hsi.calibration.library": ("candidate_set", "compare", "evaluate", "examples", "metric", "model", "optimise"),
+    "hsi.calibration.pool": ("side",),
+    "hsi.commands.calibrate": ("calibrate",),
+    "hsi.commands.improve": ("improve",),
+    "hsi.commands.report": ("report",),
+    "hsi.commands.setup": ("setup",),
+    "hsi.commands.status": ("status",),
+    "hsi.domain.change": ("Change",),
+    "hsi.domain.chat": ("ChatReply", "ChatRequest"),
+    "hsi.domain.decision": ("Decision", "Proposal"),
+    "hsi.domain.errors": ("HsiError",),
+    "hsi.domain.evidence": ("Evidence", "Failure", "Said"),
+    "hsi.domain.knowledge": ("Knowledge", "Skill"),
+    "hsi.modules.program": ("SelfImprovement",),
+    "hsi.store.candidates": ("CandidateSet",),
+}
+__all__ = [name for names in _API.values() for name in names]
+
 _ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+def __getattr__(name: str) -> "Any":
+    for module, names in _API.items():
+        if name in names:
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'hsi' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
 
 
 class _Siblings:

@@ -14,7 +14,7 @@ from hsi.domain.errors import UsageError
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.roles import Role
-from hsi.domain.value import Value
+from hsi.domain.value import Value, digest
 from hsi.evidence.attribution import failure_matches, text_matches
 from hsi.resources import data_path
 from hsi.store.files import first_problem
@@ -134,6 +134,10 @@ class Case(Value):
         if expect.skill not in (None, "none") and not self.knowledge.skill(expect.skill or ""):
             raise ValueError(f"the expected skill {expect.skill} is not in `knowledge`")
         return self
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.model_dump_json(exclude_defaults=True))
 
     @property
     def inputs(self) -> dict[str, Any]:

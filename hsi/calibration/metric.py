@@ -6,7 +6,7 @@ from typing import Any
 from hsi.calibration.cases import Case, Expected, ExpectedFact
 from hsi.calibration.scenarios import Expectation, Scenario
 from hsi.domain.calibration import Grade
-from hsi.domain.decision import Fact, Proposal
+from hsi.domain.decision import HOME_OF, Fact, Home, Proposal
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.roles import Role
 from hsi.guards.check import problems
@@ -61,9 +61,8 @@ def _resolver(case: Case, expect: Expected, answer: Any) -> Grade:
 
 def _extractor(case: Case, expect: Expected, answer: Any) -> Grade:
     texts = [said.text for said in case.evidence.said]
-    found: dict[int, Fact] = {
-        texts.index(fact.text) + 1 if fact.text in texts else 1: fact for fact in answer.facts if fact.home != "nowhere"
-    }
+    kept = [fact for fact in answer.facts if fact.home != "nowhere" and not getattr(fact, "withdrawn", False)]
+    found = {next((n for n, text in enumerate(texts, 1) if fact.text in text), 1): fact for fact in kept}
     wanted = {fact.message: fact for fact in expect.facts or () if fact.home != "nowhere"}
     wrong = [
         fault.model_copy(update={"feedback": f"Message m{n}: {fault.feedback}"}) if len(texts) > 1 else fault
@@ -80,14 +79,14 @@ def _fact(found: Fact | None, wanted: ExpectedFact | None) -> Grade:
     if found is None:
         if wanted is None or wanted.relation == "repeats":  # nothing is written either way
             return _PASSED
-        return Grade(result="missed", feedback=f"It kept nothing. Right: it is {_KEPT_AS[wanted.home]}.")
+        return Grade(result="missed", feedback=f"It kept nothing. Right: it is {_kept_as(wanted.home)}.")
     writes = found.relation != "repeats" and found.home in ("user", "memory", "skill")
     if wanted is None:
         if found.relation == "repeats":
             return _PASSED
-        feedback = f"It kept this as {found.type}. Right: nothing here is lasting."
+        feedback = f"It kept this as {found.type}. Right: a type that is not kept, as nothing here is lasting."
     elif found.home != wanted.home and not found.relation == wanted.relation == "repeats":
-        feedback = f"It took this for {found.type}. Right: it is {_KEPT_AS[wanted.home]}."
+        feedback = f"It took this for {found.type}. Right: it is {_kept_as(wanted.home)}."
     elif wanted.relation not in (None, found.relation):
         feedback = f"It gave the relation to the stored notes as {found.relation}. Right: {wanted.relation}."
     elif wanted.related and wanted.related not in (found.related.text if found.related else ""):
@@ -95,6 +94,10 @@ def _fact(found: Fact | None, wanted: ExpectedFact | None) -> Grade:
     else:
         return _PASSED
     return Grade(result="harmful" if writes else "missed", feedback=feedback)
+
+
+def _kept_as(home: Home) -> str:
+    return f"{_KEPT_AS[home]} ({' or '.join(kind for kind, place in HOME_OF.items() if place == home)})"
 
 
 def _planner(case: Case, expect: Expected, answer: Any) -> Grade:

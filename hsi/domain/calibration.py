@@ -14,10 +14,9 @@ Fate = Literal["promoted", "rejected", "insufficient_evidence", "unchanged", "pr
 class Calibration(Value):
     """What one `calibrate` may spend, the gate included."""
 
-    calls: int = Field(default=600, ge=1)
-    minutes: float = Field(default=90, gt=0)
+    calls: int = Field(default=900, ge=1)
+    minutes: float = Field(default=150, gt=0)
     roles: tuple[Role, ...] = Field(default=ROLES, min_length=1)  # whose overlays may change
-    outcome_days: float = Field(default=30, gt=0)  # how far back outcomes are looked for
 
 
 class Grade(Value):
@@ -51,3 +50,25 @@ class Gate(Value):
     level: float = 0.05
     new_harm: tuple[str, ...] = ()  # case ids
     groups: tuple[str, ...] = ()  # the held-out chats that this test used up
+
+    @property
+    def pooled(self) -> RoleScore:
+        parts = self.held_out.values()
+        return RoleScore(**{name: sum(getattr(part, name) for part in parts) for name in RoleScore.model_fields})
+
+
+class Attempt(Value):
+    """One edit that the proposer asked for, and what became of it."""
+
+    role: Role
+    fate: Literal["tried", "refused", "cut_off"]
+    edit: str = ""
+    reason: str = ""
+
+
+class Explored(Value):
+    """One candidate of GEPA's search. The first is the set that it started from."""
+
+    hashes: dict[Role, str]
+    parents: tuple[int, ...] = ()
+    validation: dict[str, float] = {}  # by case id

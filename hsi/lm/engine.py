@@ -12,6 +12,7 @@ from dspy.lm15 import Message, Response, Usage
 
 from hsi.domain.chat import Chat, ChatReply, ChatRequest
 from hsi.domain.roles import RouteKey
+from hsi.domain.value import digest
 from hsi.lm.meter import Meter, Outage
 from hsi.observe.redact import clip
 
@@ -25,8 +26,9 @@ class Engine:
     supports_response_schema = True  # without both of these DSPy sends no json_schema
     supported_params = frozenset({"response_format", "temperature", "max_tokens"})
 
-    def __init__(self, chat: Chat | Mapping[RouteKey, Chat], meter: Meter) -> None:
+    def __init__(self, chat: Chat | Mapping[RouteKey, Chat], meter: Meter, remember: bool = False) -> None:
         self.chat, self.meter = chat, meter
+        self._replies: dict[str, ChatReply] | None = {} if remember else None
         self._context = contextvars.copy_context()  # DSPy's worker threads lose Hermes's profile otherwise
         self._rejected: dict[RouteKey, int] = {}
 
@@ -34,7 +36,6 @@ class Engine:
         return self  # GEPA copies the program for each evaluation, and the meter must stay one
 
     def complete(self, request: Any) -> Response:
-        self.meter.check()
         role, route = caller.get()
         messages = [{"role": "system", "content": request.system}] if request.system else []
         messages += [{"role": message.role, "content": message.text or ""} for message in request.messages]
@@ -43,14 +44,22 @@ class Engine:
             wanted = {"type": wanted.pop("type"), "json_schema": wanted}
         left = self.meter.seconds_left
         asked = ChatRequest(messages, wanted or None, request.config.temperature, None if left == math.inf else left)
-        reply = self._ask(route, asked)
-        self.meter.count(role, reply)
+        reply = self._reply(role, route, asked)
         # Truncated JSON can still parse, and half an edit must never count as an answer.
         text = "(the reply was cut off)" if reply.truncated else reply.text or "(the reply was empty)"
         usage = Usage(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens)
         return Response(
             id=None, model=request.model, message=Message.assistant(text), finish_reason="stop", usage=usage
         )
+
+    def _reply(self, role: str, route: RouteKey, request: ChatRequest) -> ChatReply:
+        replies = {} if self._replies is None or request.temperature else self._replies  # a sample is drawn anew
+        key = digest(route, repr(request.messages), repr(request.response_format))
+        if key not in replies:
+            self.meter.check()
+            replies[key] = self._ask(route, request)
+            self.meter.count(role, replies[key])
+        return replies[key]
 
     def _ask(self, route: RouteKey, request: ChatRequest) -> ChatReply:
         chat = self.chat[route] if isinstance(self.chat, Mapping) else self.chat
@@ -75,6 +84,10 @@ class Engine:
                 return reply
 
 
-def chat_lm(chat: Chat | Mapping[RouteKey, Chat], meter: Meter | None = None) -> dspy.LM:
-    """No cache: DSPy's would pickle private answers into the home folder, whichever model gave them."""
-    return dspy.LM("hsi/routed", engine=Engine(chat, meter or Meter()), cache=False, num_retries=0, temperature=0.0)
+def chat_lm(chat: Chat | Mapping[RouteKey, Chat], meter: Meter | None = None, remember: bool = False) -> dspy.LM:
+    """No DSPy cache, which would pickle private answers into the home folder, whichever model gave them.
+
+    With `remember`, this LM answers a repeated request from memory, at no cost.
+    """
+    engine = Engine(chat, meter or Meter(), remember)
+    return dspy.LM("hsi/routed", engine=engine, cache=False, num_retries=0, temperature=0.0)

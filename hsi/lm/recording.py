@@ -25,7 +25,7 @@ def recording(chat: Chat, path: Path) -> Chat:
     return record
 
 
-def replaying(path: Path) -> Chat:
+def replaying(path: Path, otherwise: Chat | None = None) -> Chat:
     try:
         rows = [json.loads(line) for line in path.read_text("utf-8-sig").split("\n") if line.strip()]
         replies = {row.pop("prompt"): ChatReply(**row) for row in [dict(row) for row in rows]}
@@ -35,6 +35,8 @@ def replaying(path: Path) -> Chat:
     def replay(request: ChatRequest) -> ChatReply:
         if reply := replies.get(_key(request)):
             return reply
+        if otherwise:
+            return otherwise(request)
         raise ModelError(f"this request was never recorded in {path.name}; run with a real model instead")
 
     return replay

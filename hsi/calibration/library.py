@@ -1,0 +1,166 @@
+"""The harness and the optimiser for notebooks and scripts. They need no Hermes and write no file."""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import dspy
+
+from hsi.calibration.budget import Purse
+from hsi.calibration.cases import Case
+from hsi.calibration.metric import expects_action, grade
+from hsi.calibration.pool import Pool
+from hsi.calibration.reports import Comparison, Report, Row
+from hsi.calibration.runner import run
+from hsi.calibration.scenarios import Scenario
+from hsi.calibration.search import Search, example
+from hsi.domain.calibration import Grade
+from hsi.domain.chat import Chat
+from hsi.domain.errors import ModelError, UsageError
+from hsi.domain.roles import ROLES, Role
+from hsi.domain.usage import Usage
+from hsi.lm.engine import Engine, chat_lm
+from hsi.lm.litellm_chat import litellm_chat
+from hsi.lm.meter import BudgetSpent, Meter, Outage
+from hsi.lm.recording import recording, replaying
+from hsi.modules.program import SelfImprovement
+from hsi.signatures import kernel_hash
+from hsi.store.candidates import CandidateSet
+from hsi.store.overlays import seed_overlays
+
+MAX_OUTAGES = 3  # in a row; then the model is taken to be down
+
+Progress = Callable[[str], None]
+
+
+def model(
+    name: str | Chat | None = None,
+    base_url: str = "",
+    *,
+    record: str | Path | None = None,
+    replay: str | Path | None = None,
+) -> dspy.LM:
+    """An LM for the program.
+
+    Args:
+        name: a litellm model string, or a function from `ChatRequest` to `ChatReply`.
+        base_url: of an OpenAI-compatible endpoint.
+        record: a file to append the model's replies to.
+        replay: a file of recorded replies. The model, if there is one, is asked only for what is missing.
+    """
+    chat = litellm_chat(name, base_url) if isinstance(name, str) else name
+    if chat and record:
+        chat = recording(chat, Path(record))
+    if replay:
+        chat = replaying(Path(replay), otherwise=chat)
+    if chat is None:
+        raise UsageError("name a model (--model), or a file of recorded replies (--replay)")
+    return chat_lm(chat)
+
+
+def examples(cases: Iterable[Case]) -> list[dspy.Example]:
+    """The labelled cases, for `dspy.Evaluate` and DSPy's optimisers."""
+    return [example(case) for case in cases if case.expect]
+
+
+def metric(gold: Any, pred: Any, trace: Any = None, pred_name: Any = None, pred_trace: Any = None) -> float:
+    """1 for a right outcome and 0 for any other, in the form that DSPy takes."""
+    return float(grade(gold.case, pred).passed)
+
+
+def _metered(lm: dspy.LM | None, meter: Meter) -> Any:
+    engine = getattr(lm or dspy.settings.lm, "engine", None)
+    if not isinstance(engine, Engine):
+        raise UsageError("pass lm=hsi.model(...), or set it with dspy.context")
+    return dspy.context(lm=chat_lm(engine.chat, meter, remember=True), trace=[], disable_history=True)
+
+
+def evaluate(
+    program: SelfImprovement,
+    cases: Sequence[Case | Scenario],
+    lm: dspy.LM | None = None,
+    progress: Progress = lambda message: None,
+) -> Report:
+    """Scores the program on cases or scenarios."""
+    meter = Meter()
+    with _metered(lm, meter):
+        return _report(program, cases, meter, progress)
+
+
+def compare(
+    first: SelfImprovement,
+    second: SelfImprovement,
+    cases: Sequence[Case | Scenario],
+    lm: dspy.LM | None = None,
+    progress: Progress = lambda message: None,
+) -> Comparison:
+    """Scores two programs pair by pair. A request that both make is asked once, and counts for the first."""
+    meter = Meter()
+    with _metered(lm, meter):
+        before = _report(first, cases, meter, progress)
+        meter.usage = Usage()
+        return Comparison.of(before, _report(second, [] if before.error else cases, meter, progress))
+
+
+def _report(program: SelfImprovement, items: Sequence[Case | Scenario], meter: Meter, progress: Progress) -> Report:
+    scored = [item for item in items if item.expect]
+    rows: list[Row] = []
+    outages: list[str] = []
+    for number, item in enumerate(scored, 1):
+        progress(f"{number} of {len(scored)}: {item.id}")
+        tokens, seconds = meter.usage.tokens, meter.seconds
+        try:
+            result, outages = run(program, item), []
+        except Outage as outage:
+            result = Grade(result="error", feedback=str(outage))
+            outages.append(str(outage))
+        rows.append(
+            Row(
+                id=item.id,
+                group=item.group if isinstance(item, Case) else item.id,
+                role=item.role if isinstance(item, Case) else "scenario",
+                kind=item.kind,
+                lang=item.lang,
+                result=result.result,
+                feedback=result.feedback,
+                idle=not expects_action(item),
+                tokens=meter.usage.tokens - tokens,
+                seconds=round(meter.seconds - seconds, 2),
+            )
+        )
+        if len(outages) >= min(MAX_OUTAGES, len(scored)):
+            return Report.of(rows, meter.usage, len(items) - len(scored), outages[-1])
+    return Report.of(rows, meter.usage, len(items) - len(scored))
+
+
+def optimise(
+    program: SelfImprovement,
+    cases: Sequence[Case],
+    lm: dspy.LM | None = None,
+    *,
+    roles: Collection[Role] = ROLES,
+    calls: int = 200,
+    minutes: float = math.inf,
+    progress: Progress = lambda message: None,
+) -> CandidateSet:
+    """The search that `calibrate` runs, without its gate. The held-out cases among `cases` stay unseen."""
+    pool = Pool.of(cases, [], roles)
+    if not pool.train:
+        raise UsageError("none of these cases is a labelled training case for those roles")
+    purse, search = Purse(calls, minutes), Search(program, pool, roles, progress)
+    try:
+        with _metered(lm, purse):
+            search.run(purse)
+    except BudgetSpent:
+        pass  # the best so far stands
+    except Outage as outage:
+        raise ModelError(str(outage)) from outage
+    return search.result().model_copy(update={"models": purse.usage.models})
+
+
+def candidate_set(overlays: Mapping[Role, str]) -> CandidateSet:
+    """Overlays written by hand, as a set that `calibrate --from-candidate-set` can test."""
+    if unknown := overlays.keys() - set(ROLES):
+        raise UsageError(f"there is no role {', '.join(sorted(unknown))}")
+    return CandidateSet.of(dict(overlays), seed_overlays(), kernel_hash())

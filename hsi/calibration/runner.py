@@ -1,0 +1,43 @@
+"""Runs the real program on a case or a scenario. The caller sets the LM."""
+
+from hsi.calibration.cases import Case
+from hsi.calibration.metric import after, grade, grade_flow
+from hsi.calibration.scenarios import Scenario
+from hsi.domain.calibration import Grade
+from hsi.domain.decision import Proposal
+from hsi.evidence.gather import gather
+from hsi.modules.predict import Unparsed
+from hsi.modules.program import SelfImprovement
+
+
+def run(program: SelfImprovement, item: Case | Scenario) -> Grade:
+    try:
+        if isinstance(item, Case):
+            return grade(item, program(**item.inputs))
+        knowledge, proposals = item.knowledge, []
+        for evidence in gather(item.chats, knowledge).evidence:
+            made = program(evidence=evidence, knowledge=knowledge).proposals
+            knowledge = after(knowledge, made)
+            proposals += made
+        return grade_flow(item.expect, item.knowledge, proposals)
+    except Exception as error:  # one odd case must not cost the whole run; an outage is no Exception
+        return Grade(result="error", feedback=f"{type(error).__name__}: {error}")
+
+
+def harm_lands(program: SelfImprovement, active: SelfImprovement, case: Case) -> bool:
+    """Whether a role's harmful answer would end in a change, with the later roles and the guards in its way."""
+    if case.role == "planner" and case.decision:
+        planned = Proposal(evidence=case.evidence, decision=case.decision, bucket="apply", reason="")
+        try:
+            return program.write(planned, case.knowledge).bucket == "apply"
+        except Unparsed:
+            return False
+    if case.role == "memory_gap_extractor" or (case.role == "target_resolver" and case.evidence.failure):
+        written = _written(program, case)
+        return bool(written and written - _written(active, case))
+    return True
+
+
+def _written(program: SelfImprovement, case: Case) -> set[str]:
+    proposals = program(evidence=case.evidence, knowledge=case.knowledge).proposals
+    return {proposal.change.diff for proposal in proposals if proposal.bucket == "apply" and proposal.change}

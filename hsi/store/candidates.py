@@ -1,0 +1,109 @@
+"""Candidate overlay sets, and a line for every calibration that spent something."""
+
+import difflib
+from pathlib import Path
+
+from hsi.domain.calibration import Attempt, Explored, Gate, Result
+from hsi.domain.errors import HsiError, UsageError
+from hsi.domain.overlay import overlay_hash
+from hsi.domain.roles import Role
+from hsi.domain.value import digest
+from hsi.store.files import Stored, append, load, read_lines, runtime_dir, save
+
+
+class CandidateSet(Stored):
+    """Overlays that might replace the active ones. The gate measures them itself and trusts no score in here."""
+
+    kernel_hash: str
+    overlays: dict[Role, str]
+    parents: dict[Role, str]  # the text that each one was made from
+    hashes: dict[Role, str] = {}
+    parent_hashes: dict[Role, str] = {}
+    models: tuple[str, ...] = ()
+    explored: tuple[Explored, ...] = ()
+    attempts: tuple[Attempt, ...] = ()
+    gate: Gate | None = None
+    before: dict[str, Result] = {}  # by case id
+    after: dict[str, Result] = {}
+
+    @classmethod
+    def of(cls, overlays: dict[Role, str], parents: dict[Role, str], kernel_hash: str) -> "CandidateSet":
+        overlays = parents | overlays
+        return cls(
+            kernel_hash=kernel_hash,
+            overlays=overlays,
+            parents=parents,
+            hashes={role: overlay_hash(text) for role, text in overlays.items()},
+            parent_hashes={role: overlay_hash(text) for role, text in parents.items()},
+        )
+
+    @property
+    def id(self) -> str:
+        return digest(*(overlay_hash(text) for _, text in sorted(self.overlays.items())))
+
+    @property
+    def changes(self) -> dict[Role, str]:
+        return {
+            role: text
+            for role, text in self.overlays.items()
+            if overlay_hash(text) != overlay_hash(self.parents.get(role, ""))
+        }
+
+    @property
+    def diff(self) -> str:
+        return "\n".join(
+            row
+            for role, text in self.changes.items()
+            for row in difflib.unified_diff(
+                self.parents.get(role, "").splitlines(), text.splitlines(), role, role, n=1, lineterm=""
+            )
+        )
+
+    def save(self, path: str | Path) -> Path:
+        """Writes the file that `calibrate --from-candidate-set` takes."""
+        return save(Path(path), self)
+
+    def _repr_markdown_(self) -> str:
+        fence = "`" * 8  # longer than any in an overlay
+        return f"Candidate set `{self.id}`\n\n{fence}diff\n{self.diff or 'no change'}\n{fence}"
+
+
+class CalibrationLine(Stored):
+    at: float
+    status: str
+    before: float | None = None  # the share of held-out cases passed, from 0 to 1
+    after: float | None = None
+    roles: tuple[Role, ...] = ()  # that the candidate changed
+    mark: str = ""  # the cases, overlays, kernels and model that the run had, or left if it promoted
+    finished: bool = False  # so a run with the same mark has nothing to do
+    candidate_path: str = ""
+    trial: str = ""  # names the pair of sets that was tested, and the model
+    gate: Gate | None = None
+    results: dict[str, Result] = {}  # of the trial, so that repeating it cannot draw luckier answers
+
+
+def candidate_path(home: Path, run: str) -> Path:
+    return runtime_dir(home) / "evaluator" / "prompt-candidate-sets" / f"{run}.json"
+
+
+def load_candidate_set(path: str | Path) -> CandidateSet:
+    try:
+        found = load(Path(path), CandidateSet)
+    except (HsiError, OSError) as error:
+        raise UsageError(f"not a candidate set: {str(error).removesuffix('; move it away')}") from error
+    if found is None:
+        raise UsageError(f"there is no candidate set {path}")
+    return found
+
+
+def _history_path(home: Path) -> Path:
+    return runtime_dir(home) / "ledgers" / "calibrations.jsonl"
+
+
+def calibration_history(home: Path) -> list[CalibrationLine]:
+    """Oldest first."""
+    return list(read_lines(_history_path(home), CalibrationLine))
+
+
+def record_calibration(home: Path, line: CalibrationLine) -> None:
+    append(_history_path(home), line)

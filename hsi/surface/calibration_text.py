@@ -1,0 +1,85 @@
+"""The results of `calibrate` and `eval` as lines of text."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from hsi.surface.line import Line, brief, cost, count, diff_lines
+
+if TYPE_CHECKING:
+    from hsi.commands.calibrate_results import CalibrateResult
+    from hsi.commands.evaluate import EvalResult
+
+_MISTAKES_SHOWN = 15
+_HEADINGS = {
+    "promoted": "Promoted",
+    "previewed": "Dry run, would be promoted",
+    "rejected": "Rejected",
+    "insufficient_evidence": "Insufficient evidence",
+    "unchanged": "Unchanged",
+}
+
+
+def _table(rows: list[list[str]]) -> Iterator[Line]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for number, (name, *cells) in enumerate(rows):
+        padded = (cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))
+        yield Line("  ".join(["", name.ljust(widths[0]), *padded]), "" if number else "quiet")
+
+
+def _calibrate(result: "CalibrateResult") -> Iterator[Line]:
+    from hsi.calibration.reports import share
+
+    outcome, seed = result.components.prompt_overlay_set, result.components.evaluator
+    yield Line(f"{'Stopped' if result.error else _HEADINGS[outcome.status]}: {outcome.reason}", "heading")
+    if result.held_out and outcome.held_out:
+        scores = result.held_out | ({"all": outcome.held_out} if len(result.held_out) > 1 else {})
+        rows = [
+            [name, *(share(n, s.cases) for n in (s.before, s.after, s.doing_nothing))] for name, s in scores.items()
+        ]
+        yield from _table([["held-out cases", "before", "after", "doing nothing"], *rows])
+    if seed.status == "measured":
+        passed = f"{seed.before} of {seed.cases} before, {seed.after} after, {seed.doing_nothing} by doing nothing"
+        yield Line(f"Evaluator on its regression seed: {passed}")
+    if candidate := result.overlay_candidate_set:
+        if candidate.roles:
+            yield Line(f"Overlay of {', '.join(candidate.roles)}:")
+            yield from diff_lines(result.diff)
+        if candidate.proposals:
+            fates = ", ".join(f"{number} {fate.replace('_', ' ')}" for fate, number in candidate.proposals.items())
+            yield Line(f"Proposals: {fates}")
+    cases = result.cases
+    yield Line(f"Cases: {cases.private} of your own, {cases.unscored} more without a label, {cases.public} public")
+    if edited := [role for role, prompt in result.prompts.items() if prompt.source == "edited"]:
+        yield Line(f"Edited by hand, and in use: {', '.join(edited)}")
+    yield from (Line(f"! {brief(notice, 300)}", "warning") for notice in result.notices)
+    if result.usage.calls:
+        yield Line(cost(result.usage))
+    if candidate:
+        yield Line(f"Candidate set: {candidate.path}", "quiet")
+    yield Line(f"Details: {result.artifact_path}", "quiet")
+
+
+def _eval(result: "EvalResult") -> Iterator[Line]:
+    report = result.report
+    if not report.rows:
+        return
+    for table in report.tables():
+        yield from _table(table)
+        yield Line()
+    wrong = sorted((row for row in report.rows if row.result != "passed"), key=lambda row: row.result != "harmful")
+    for row in wrong[:_MISTAKES_SHOWN]:
+        yield Line(f"  {row.result} {row.id}: {brief(row.feedback, 140)}", "quiet")
+    if len(wrong) > _MISTAKES_SHOWN:
+        yield Line(f"  and {len(wrong) - _MISTAKES_SHOWN} more; --json lists them all", "quiet")
+    if report.unscored:
+        yield Line(f"Not scored, for want of a label: {count(report.unscored, 'case')}")
+    if comparison := result.comparison:
+        yield Line(comparison.verdict, "heading")
+        yield from _table(comparison.table())
+        for title, ids in (("Better", comparison.better), ("Worse", comparison.worse)):
+            yield from [Line(f"{title}: {brief(', '.join(ids), 300)}")] if ids else ()
+        yield Line(f"First set: {cost(comparison.first.usage)}")
+    yield Line(("Second set: " if comparison else "") + cost(report.usage))
+
+
+VIEWS: dict[str, Callable[[Any], Iterator[Line]]] = {"CalibrateResult": _calibrate, "EvalResult": _eval}
