@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from hsi.domain.calibration import Calibration
 from hsi.domain.value import Value
 
 
@@ -26,16 +27,20 @@ class Budget(Value):
     tokens: int = Field(default=150_000, ge=0)
     minutes: float = Field(default=30, gt=0)
     changes: int = Field(default=10, ge=0)
+    archives: int = Field(default=2, ge=0)  # merges included
 
 
 class Settings(Value):
     model: Routes = Field(default_factory=Routes)
     budget: Budget = Field(default_factory=Budget)
+    calibration: Calibration = Field(default_factory=Calibration)
     history_days: float = Field(default=30, gt=0)  # how far back a run looks
     outcome_days: float = Field(default=30, gt=0)  # the rolling window in which changes are judged
     journal_days: int = Field(default=30, ge=1)  # how long hook events are kept
     context_tokens: int = Field(default=8192, ge=2048)  # evidence and skill text are cut to fit this
     patch_hand_written: bool = True  # whether skills that the Curator does not manage may be patched
+    archivable: tuple[str, ...] = ()  # hand-written skills that may be merged away or archived
+    run_curator_transitions: bool = False  # do a paused Curator's ageing at the start of each real run
     owner_ids: tuple[str, ...] = ()  # the owner's user ids on gateways; in a group chat only they are trusted
 
     @property

@@ -60,6 +60,9 @@ class Telemetry:
             return False
         return record.get("state") == "stale" or 0 < (active or _seconds(record.get("created_at"))) < self._stale_before
 
+    def states(self) -> dict[str, str]:
+        return {name: str(record.get("state") or "active") for name, record in self._usage.items()}
+
     def mark(self) -> str:
         standing = {name: (self.pinned(name), self.managed(name), self.stale(name)) for name in sorted(self._usage)}
         notable = [item for item in standing.items() if any(item[1])]

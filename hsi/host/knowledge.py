@@ -7,6 +7,7 @@ from hsi.host.config import read_config
 from hsi.host.curator import Telemetry
 from hsi.host.marks import file_mark
 from hsi.host.memory import memory_path, provider_name, read_memory
+from hsi.host.probe import optional
 from hsi.host.runtime import hermes_home
 from hsi.host.skills import read_skills, skills_mark
 
@@ -23,6 +24,7 @@ def read_knowledge(settings: Settings) -> Knowledge:
         limits={store: memory.limit for store, memory in stores.items()},
         closed={store: memory.closed for store, memory in stores.items() if memory.closed},
         provider=provider_name(config),
+        can_adopt=optional("tools.skill_usage.adopt_skill") is not None,
     )
 
 

@@ -22,6 +22,10 @@ NEEDS: dict[str, tuple[str, ...]] = {
         "tools.skill_usage.is_protected_builtin",
     ),
     "patch": ("tools.skill_manager_tool.skill_manage",),
+    "create": ("tools.skill_usage.mark_agent_created",),
+    "archive": ("tools.skill_usage.archive_skill",),
+    "curator": ("agent.curator.is_paused", "agent.curator.is_enabled", "agent.curator.apply_automatic_transitions"),
+    "provider": ("plugins.memory.load_memory_provider",),
     "memory": ("tools.memory_tool.memory_tool", "tools.memory_tool.load_on_disk_store"),
     "model": ("agent.auxiliary_client.call_llm", "agent.auxiliary_client.resolve_provider_client"),
 }

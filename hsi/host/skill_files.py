@@ -13,6 +13,7 @@ _IGNORED = frozenset(
     | {"__pycache__", ".tox", ".nox", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
 )
 _MAX_DEPTH = 32
+_EXECUTABLE = "it is executable, and Hermes would drop that"
 
 
 @dataclass(slots=True)
@@ -112,6 +113,12 @@ def sort_files(folder: Folder) -> tuple[dict[str, str], dict[str, str]]:
     return support, unwritable
 
 
+def read_scripts(folder: Folder, unwritable: dict[str, str]) -> dict[str, str]:
+    paths = {file: os.path.join(folder.path, file) for file, reason in unwritable.items() if reason == _EXECUTABLE}
+    small = {file: path for file, path in paths.items() if os.path.getsize(path) < MAX_FILE_CHARS}
+    return {file: (read_bytes(path) or b"").decode(errors="replace") for file, path in small.items()}
+
+
 def printable(name: str) -> str:
     """A file name that is not UTF-8 holds surrogates, which cannot be stored or shown."""
     return name.encode(errors="replace").decode()
@@ -130,7 +137,7 @@ def _read_support(folder: Folder, file: str) -> tuple[str, str]:
     if os.path.basename(file) == SKILL_FILE or printable(file) != file:
         return "", "Hermes cannot safely write a file of that name"
     if stat.S_ISREG(status.st_mode) and status.st_mode & 0o111:
-        return "", "it is executable, and Hermes would drop that"
+        return "", _EXECUTABLE
     if status.st_size > 4 * MAX_FILE_CHARS:
         return "", too_long
     if (data := read_bytes(path)) is None:

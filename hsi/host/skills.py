@@ -14,7 +14,7 @@ from hsi.host.curator import Telemetry
 from hsi.host.marks import file_mark
 from hsi.host.probe import required
 from hsi.host.runtime import hermes_home
-from hsi.host.skill_files import Folder, Tree, listing, printable, read_bytes, sort_files
+from hsi.host.skill_files import Folder, Tree, listing, printable, read_bytes, read_scripts, sort_files
 
 
 def read_skills(settings: Settings) -> tuple[tuple[Skill, ...], tuple[str, ...]]:
@@ -77,8 +77,9 @@ class _Library:
             path=printable(found.folder.skill_file),
             support=support,
             unwritable=unwritable,
+            scripts=read_scripts(found.folder, unwritable),
             protection=protection,
-            managed=self._telemetry.managed(name),
+            managed=self._telemetry.managed(name) or name in self._settings.archivable,
             stale=self._telemetry.stale(name),
             use_count=self._telemetry.use_count(name),
             needed_by=(*self._cron.needing(name), *["skills are nested under it"] * found.folder.nests),

@@ -9,9 +9,10 @@ from typing import Literal
 
 from hsi.domain.change import Edit
 from hsi.domain.knowledge import DELIMITER, SKILL_FILE, Store
-from hsi.host.config import read_config
+from hsi.host.config import read_config, section
 from hsi.host.memory import read_memory
 from hsi.host.probe import required
+from hsi.host.provider import remember
 from hsi.host.runtime import hermes_home
 
 _FULL = re.compile(r"exceed the limit|over the limit|would put memory at")
@@ -38,6 +39,41 @@ def write_skill_file(edit: Edit) -> Written:
     return _attempt(lambda: _outcome(required("tools.skill_manager_tool.skill_manage")(name=edit.skill, **call)))
 
 
+def create_skill(name: str, text: str) -> Written:
+    """Marked as the agent's, so that the Curator ages it."""
+
+    def create() -> Written:
+        mark = required("tools.skill_usage.mark_agent_created")
+        written = _outcome(required("tools.skill_manager_tool.skill_manage")(action="create", name=name, content=text))
+        if written.status == "written":
+            mark(name)
+        return written
+
+    return _attempt(create)
+
+
+def archive_skill(name: str) -> Written:
+    """The Curator's way, which can be restored. `skill_manage`'s delete cannot."""
+
+    def archive() -> Written:
+        if _needs_approval("skills"):
+            return Written("refused", f"skill writes need approval, so run `hermes curator archive {name}` yourself")
+        done, message = required("tools.skill_usage.archive_skill")(name)
+        return Written("written") if done else Written("refused", _one_line(message))
+
+    return _attempt(archive)
+
+
+def write_external(provider: str, text: str) -> Written:
+    def write() -> Written:
+        if _needs_approval("memory"):
+            return Written("refused", "memory writes need approval, which the external provider cannot ask for")
+        remember(provider, text)
+        return Written("written")
+
+    return _attempt(write)
+
+
 def write_memory(store: Store, edits: Sequence[Edit]) -> Written:
     """All of the edits, or none."""
     return _attempt(lambda: _write_memory(store, edits))
@@ -46,6 +82,10 @@ def write_memory(store: Store, edits: Sequence[Edit]) -> Written:
 def pending_approvals() -> int:
     """Writes that Hermes has staged for the user to approve, whoever made them."""
     return sum(1 for kind in ("skills", "memory") for _ in (hermes_home() / "pending" / kind).glob("*.json"))
+
+
+def _needs_approval(kind: str) -> bool:
+    return str(section(read_config(), kind).get("write_approval")).lower() in ("true", "on", "yes", "1")
 
 
 def _write_memory(store: Store, edits: Sequence[Edit]) -> Written:
