@@ -3,12 +3,15 @@ from typing import Any, Literal, get_args
 import dspy
 import pydantic
 
-from hsi.domain.decision import Fact, FactType
+from hsi.domain.command import commands_in
+from hsi.domain.decision import HOME_OF, Fact, FactType
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge, Note
-from hsi.domain.text import terms
-from hsi.evidence.notes import gives_other_values, nearest, same_subject
+from hsi.domain.text import normal, occurs, sentences, terms, values
+from hsi.evidence.notes import gives_other_values, may_supersede, nearest, same_subject, says_it_all
+from hsi.evidence.options import has_steps
 from hsi.modules.predict import RolePredict, one_of
+from hsi.observe.redact import redact
 from hsi.signatures.memory_gap_extractor import FindMemoryGaps, NotAFact
 
 _NO_INPUT: dict[str, Any] = {"messages": {}, "note": "", "stored": {}, "statement": ""}
@@ -27,24 +30,63 @@ class MemoryGapExtractor(dspy.Module):
 
     def forward(self, evidence: Evidence, knowledge: Knowledge) -> dspy.Prediction:
         """Returns `facts`, and the `labels` of all messages."""
-        messages = {f"m{number}": said for number, said in enumerate(evidence.said, 1)}
-        fields: dict[str, Any] = dict.fromkeys(messages, (Literal[NotAFact, FactType], ...))
-        asked = {"messages": {key: said.text for key, said in messages.items()}}
-        labels = self._ask(asked, types=pydantic.create_model("Types", **fields)).types.model_dump()
+        if evidence.note:
+            fact = self._placed(evidence.note)
+            return dspy.Prediction(facts=[fact], labels=[fact.type])
+        labels = self._labels([said.text for said in evidence.said])
         facts = []
-        for key, said in messages.items():
-            if labels[key] in get_args(FactType):
-                facts.append(self._related(Fact(text=said.text, type=labels[key], source=said.id), knowledge))
-            elif labels[key] == "retraction":
+        for position, said in enumerate(evidence.said):
+            label = labels[position] = self._second_look(said.text, labels[position], knowledge)
+            if label == "retraction":
                 facts += self._retraction(Fact(text=said.text, type="user_pref", source=said.id), knowledge)
-        return dspy.Prediction(facts=facts, labels=list(labels.values()))
+            elif label in get_args(FactType):
+                fact = Fact(text=said.text, type=label, source=said.id)
+                if fact.home != "nowhere" and self._withdrawn(evidence, position, labels):
+                    facts.append(fact.model_copy(update={"withdrawn": True}))
+                else:
+                    facts.append(self._related(fact, knowledge))
+        return dspy.Prediction(facts=facts, labels=labels)
+
+    def _placed(self, note: Note) -> Fact:
+        fact = Fact(text=note.text, type=self._ask({"note": note.text}, type=FactType).type, source=note.id)
+        if fact.home == "memory" and len(list(commands_in(note.text))) > 1 and has_steps(note.text):
+            return fact.model_copy(update={"type": "procedure"})
+        if fact.store and fact.store != note.store:  # a move must be clear, so it is asked for in a second way
+            return fact.model_copy(update={"unsure": HOME_OF.get(self._labels([note.text])[0]) == note.store})
+        return fact
+
+    def _labels(self, texts: list[str]) -> list[Any]:
+        messages = {f"m{number}": text for number, text in enumerate(texts, 1)}
+        fields: dict[str, Any] = dict.fromkeys(messages, (Literal[NotAFact, FactType], ...))
+        answer = self._ask({"messages": messages}, types=pydantic.create_model("Types", **fields))
+        return list(answer.types.model_dump().values())
+
+    def _second_look(self, text: str, label: Any, knowledge: Knowledge) -> Any:
+        """A request can hide a fact. When it gives a new value on a stored subject, its sentences are asked apart."""
+        parts = sentences(text)
+        if label not in ("request", "task_snapshot") or not 1 < len(parts) <= 6:
+            return label
+        if not any(may_supersede(text, note.text) for note in knowledge.notes()):
+            return label
+        return next((found for found in self._labels(parts) if found in ("environment_fact", "user_pref")), label)
+
+    def _withdrawn(self, evidence: Evidence, position: int, labels: list[Any]) -> bool:
+        said = evidence.said[position]
+        subject = terms(said.text)
+        for index in range(position + 1, len(labels)):
+            if labels[index] == "retraction" and (index == position + 1 or subject & terms(evidence.said[index].text)):
+                return True
+        later = [words.text for words in evidence.later if subject & terms(words.text)]
+        return bool(later) and "retraction" in self._labels([said.text, *later])[1:]
 
     def _ask(self, inputs: dict[str, Any], **outputs: Any) -> dspy.Prediction:
         return self.predict(**_NO_INPUT | inputs, narrow=_NO_OUTPUT | outputs)
 
     def _retraction(self, fact: Fact, knowledge: Knowledge) -> list[Fact]:
         notes = [note for note in nearest(fact.text, knowledge, None) if same_subject(fact.text, note.text)]
-        fact = self._compare(fact, notes)
+        # "Scrap X, it is still Y": what is named first goes, and a note that holds only what follows stands.
+        named = sorted(values(fact.text), key=normal(fact.text).find)
+        fact = self._compare(fact, [note for note in notes if not named or occurs(named[0], note.text)])
         if fact.relation != "contradicts" or not fact.related:
             return []
         kind = "user_pref" if fact.related.store == "user" else "environment_fact"
@@ -56,7 +98,14 @@ class MemoryGapExtractor(dspy.Module):
         notes = nearest(fact.text, knowledge, fact.store)
         if same := next((note for note in notes if terms(note.text) == terms(fact.text)), None):
             return fact.model_copy(update={"relation": "repeats", "related": same})
-        return self._compare(fact, notes)
+        if held := next((text for text in knowledge.recalled if says_it_all(text, fact.text)), None):
+            return fact.model_copy(update={"relation": "repeats", "related": Note(store=fact.store, text=held)})
+        # Fewer notes make an easier question, so those that the statement could supersede are asked about alone.
+        likely = [note for note in notes if may_supersede(fact.text, note.text)]
+        recalled = [Note(store=fact.store, text=redact(text)) for text in knowledge.recalled[:2]]
+        fact = self._compare(fact, likely or notes + recalled)
+        elsewhere = fact.relation == "contradicts" and fact.related in recalled and fact.related not in notes
+        return fact.model_copy(update={"relation": "new", "related": None}) if elsewhere else fact
 
     def _compare(self, fact: Fact, notes: list[Note]) -> Fact:
         """Small models see a contradiction anywhere, so one between texts with no subject in common counts as new."""

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping
 
 import dspy
 
-from hsi.domain.change import Change
+from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Decision, Fact, Proposal
-from hsi.domain.evidence import Evidence
-from hsi.domain.knowledge import Knowledge
+from hsi.domain.evidence import Evidence, Match
+from hsi.domain.knowledge import STORES, Knowledge, Note
 from hsi.domain.roles import ROLES, Role
+from hsi.domain.text import sentences, values
+from hsi.evidence import options, triage
 from hsi.evidence.attribution import owners
-from hsi.evidence.triage import settle_fact, settle_failure, settle_patch
 from hsi.guards.check import problems
 from hsi.modules.editor import Editor
 from hsi.modules.evaluator import Evaluator
@@ -18,6 +19,8 @@ from hsi.modules.memory_gap_extractor import MemoryGapExtractor
 from hsi.modules.planner import Planner
 from hsi.modules.predict import Unparsed
 from hsi.modules.target_resolver import TargetResolver
+from hsi.modules.tasks.memory import quoted
+from hsi.observe.redact import MASK
 from hsi.store.overlays import seed_overlays
 
 
@@ -63,9 +66,8 @@ class SelfImprovement(dspy.Module):
             return self._alone(role, evidence, knowledge, decision or Decision(action="skip"), change)
         proposals: list[Proposal] = []
         try:
-            proposals.extend(
-                self._failure(evidence, knowledge) if evidence.failure else self._said(evidence, knowledge)
-            )
+            for proposal in self._flow(evidence, knowledge):
+                proposals.append(proposal)  # one by one, so that a bad reply keeps those before it
         except Unparsed as error:
             proposals.append(Proposal(evidence=evidence, bucket="defer", reason=str(error), undecided=True))
         return dspy.Prediction(proposals=proposals)
@@ -86,10 +88,19 @@ class SelfImprovement(dspy.Module):
         except Unparsed as error:
             return dspy.Prediction(unparsed=str(error))
 
-    def _failure(self, evidence: Evidence, knowledge: Knowledge) -> Iterator[Proposal]:
-        yield settle_failure(evidence, knowledge) or self._resolve(evidence, knowledge, None)
+    def _flow(self, evidence: Evidence, knowledge: Knowledge) -> Iterator[Proposal]:
+        if evidence.kind == "conversation":
+            yield from self._conversation(evidence, knowledge)
+        elif evidence.kind == "failure":
+            yield triage.settle_failure(evidence, knowledge) or self._resolve(evidence, knowledge, None)
+        elif evidence.kind == "workflow":
+            yield self._home_for_steps(evidence, knowledge, Decision(action="create_skill", operation="steps"))
+        elif evidence.note:
+            yield options.settle_notes(evidence, knowledge) or self._stored(evidence, evidence.note, knowledge)
+        else:
+            yield self._plan(evidence, knowledge, options.skills_option(evidence, knowledge))
 
-    def _said(self, evidence: Evidence, knowledge: Knowledge) -> Iterator[Proposal]:
+    def _conversation(self, evidence: Evidence, knowledge: Knowledge) -> Iterator[Proposal]:
         facts = self.memory_gap_extractor(evidence=evidence, knowledge=knowledge).facts
         if not facts:
             yield Proposal(evidence=evidence, bucket="skip", reason="nothing lasting was said")
@@ -100,14 +111,42 @@ class SelfImprovement(dspy.Module):
             yield proposal
 
     def _fact(self, evidence: Evidence, knowledge: Knowledge, fact: Fact) -> Proposal:
+        if MASK in fact.text:  # what stood beside a secret is kept only if it is a fact in itself
+            rest = " ".join(sentence for sentence in sentences(fact.text) if MASK not in sentence)
+            if not values(rest):
+                return Proposal(evidence=evidence, bucket="block", reason="a secret is never stored", final=True)
+            fact = fact.model_copy(update={"text": rest})
         # Words about a skill's own commands belong in that skill, whatever type they were given.
         if fact.home == "memory" and fact.relation == "new" and owners(fact.text, evidence, knowledge):
             fact = fact.model_copy(update={"type": "tool_observation"})
-        if settled := settle_fact(evidence, knowledge, fact):
+        if fact.related:
+            fact = fact.model_copy(update={"related": options.current(fact.related, knowledge)})
+        if settled := triage.settle_fact(evidence, knowledge, fact):
             return settled
         if fact.home == "skill":
             return self._resolve(evidence, knowledge, fact)
         return self._plan(evidence, knowledge, Decision(action="mutate_memory", fact=fact))
+
+    def _stored(self, evidence: Evidence, note: Note, knowledge: Knowledge) -> Proposal:
+        note = options.current(note, knowledge)
+        other = evidence.other and options.current(evidence.other, knowledge)
+        evidence = evidence.model_copy(update={"note": note, "other": other})
+        if other:
+            return self._plan(evidence, knowledge, options.pair_option(evidence, note, other))
+        (fact,) = self.memory_gap_extractor(evidence=evidence, knowledge=knowledge).facts
+        option = options.placement(evidence, note, fact, knowledge)
+        if isinstance(option, Decision) and option.action == "create_skill":
+            return self._home_for_steps(evidence, knowledge, option)
+        return self._plan(evidence, knowledge, option)
+
+    def _home_for_steps(self, evidence: Evidence, knowledge: Knowledge, create: Decision) -> Proposal:
+        """A new skill only when no existing one could take the steps."""
+        holder = triage.holder_of_steps(evidence, knowledge, create)
+        if isinstance(holder, Proposal):
+            return holder
+        match: Match | None = holder or self.target_resolver(evidence=evidence, knowledge=knowledge).match
+        into = {"action": "mutate_skill", "maintenance_action": "patch", "skill": match.skill} if match else {}
+        return self._plan(evidence, knowledge, create.model_copy(update=into))
 
     def _resolve(self, evidence: Evidence, knowledge: Knowledge, fact: Fact | None) -> Proposal:
         found = self.target_resolver(evidence=evidence, knowledge=knowledge, fact=fact)
@@ -117,13 +156,18 @@ class SelfImprovement(dspy.Module):
             option = Decision(
                 action="mutate_skill", maintenance_action="patch", skill=found.match.skill, match=found.match, fact=fact
             )
-            return settle_patch(evidence, knowledge, option) or self._plan(evidence, knowledge, option)
+            return self._plan(evidence, knowledge, triage.settle_patch(evidence, knowledge, option) or option)
         if found.resolution == "skip_noise":
             return Proposal(evidence=evidence, bucket="skip", reason="noise")
         decision = Decision(action="defer", fact=fact)
         return Proposal(evidence=evidence, decision=decision, bucket="defer", reason="no skill fits", unmatched=True)
 
-    def _plan(self, evidence: Evidence, knowledge: Knowledge, option: Decision) -> Proposal:
+    def _plan(self, evidence: Evidence, knowledge: Knowledge, option: Decision | Proposal) -> Proposal:
+        """`option` is a `Proposal` when code has already settled the matter."""
+        if isinstance(option, Proposal):
+            return option
+        if refused := triage.unwritable(evidence, knowledge, option):
+            return refused
         plan = self.planner(evidence=evidence, knowledge=knowledge, decision=option)
         if plan.action in ("skip", "defer"):
             decision = option.model_copy(update={"action": plan.action})
@@ -134,17 +178,41 @@ class SelfImprovement(dspy.Module):
         """Editor, guards, evaluator, with one retry. Given `feedback`, this is already the retry."""
         evidence, decision = planned.evidence, planned.decision
         draft = self.editor(evidence=evidence, knowledge=knowledge, decision=decision, feedback=feedback)
-        proposal = planned.model_copy(update={"change": draft.change, "editor_prompt_chars": draft.prompt_chars})
-        if found := problems(draft.change, decision, evidence, knowledge):
+        change, fact = draft.change, decision.fact
+        found = problems(change, decision, evidence, knowledge, ignore_caps=True)
+        if found and feedback and change.kind == "add" and fact and fact.store:
+            change = quoted(fact, fact.store)
+            found = found if problems(change, decision, evidence, knowledge, ignore_caps=True) else []
+        proposal = planned.model_copy(update={"change": change, "editor_prompt_chars": draft.prompt_chars})
+        if found:
             refused = proposal.ended("block", "; ".join(found))
         else:
-            review = self.evaluator(evidence=evidence, decision=decision, change=draft.change)
+            review = self.evaluator(evidence=evidence, decision=decision, change=change)
             if review.verdict == "accept":
-                return proposal
+                return self._fit(proposal, change, knowledge)
             refused = proposal.ended("block", f"the evaluator objects: {review.reason}")
             if review.verdict == "reject":
                 return refused
-        if feedback:
+        if feedback or not draft.prompt_chars:
             return refused
-        attempt = "\n".join(edit.added for edit in draft.change.edits)
+        attempt = "\n".join(edit.added for edit in change.edits)
         return self.write(planned, knowledge, f"Your answer “{attempt[:300]}” was refused: {refused.reason}")
+
+    def _fit(self, proposal: Proposal, change: Change, knowledge: Knowledge) -> Proposal:
+        """In a full store: make room, else use the external provider, else let the fact wait."""
+        after = change.applied_to(knowledge)
+        full = next((store for store in STORES if after.room(store) < min(0, knowledge.room(store))), None)
+        if full is None:
+            return proposal
+        try:
+            attempts = [self.editor.make_room(change, full, knowledge)]
+        except Unparsed:
+            attempts = []
+        if change.kind == "add":
+            elsewhere = Edit(place="external", after=change.edits[0].after)
+            attempts.append(Change(kind="add", target="external", edits=(elsewhere,)))
+        for attempt in attempts:
+            if not problems(attempt, proposal.decision, proposal.evidence, knowledge):
+                return proposal.model_copy(update={"change": attempt})
+        reason = f"{full} is full; remove an entry, or raise memory.{full}_char_limit in config.yaml"
+        return proposal.ended("defer", reason, needs_user=True, waits=True)

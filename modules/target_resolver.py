@@ -10,7 +10,7 @@ from hsi.signatures.target_resolver import ResolveTarget
 
 
 class TargetResolver(dspy.Module):
-    """Picks the editable skill that a failure, or a fact about a procedure, belongs to."""
+    """Picks the editable skill that a failure, a procedure or a fact about one belongs to."""
 
     def __init__(self, overlay: str) -> None:
         super().__init__()
@@ -18,7 +18,10 @@ class TargetResolver(dspy.Module):
 
     def forward(self, evidence: Evidence, knowledge: Knowledge, fact: Fact | None = None) -> dspy.Prediction:
         """Returns `resolution`, and the `match` when it attaches."""
-        matches = text_matches(fact.text, evidence, knowledge) if fact else failure_matches(evidence, knowledge)
+        if evidence.failure:
+            matches = failure_matches(evidence, knowledge)
+        else:
+            matches = text_matches(fact.text if fact else evidence.trusted, evidence, knowledge)
         offered: dict[str, Match] = {}
         shown: dict[str, str] = {}
         for match in matches:

@@ -14,6 +14,14 @@ ROLE_BY_OPENING = {
     "You review": "evaluator",
 }
 
+NEW_SKILL = {
+    "name": "Weekly Job",
+    "description": "Run the weekly job.",
+    "when_to_use": "When the job is due.",
+    "pitfalls": "Never pass --invented.",
+    "verify": "The last step succeeds.",
+}
+
 
 @dataclass
 class Question:
@@ -32,7 +40,9 @@ class Question:
         role = next((role for opening, role in ROLE_BY_OPENING.items() if system.startswith(opening)), "other")
         sketch = user.rpartition("Answer with JSON: {")[2]
         fields = {}
-        for name, options in re.findall(r'"(\w+)": (\[\{.*\]|(?:"[^"]*"\|?)+|true\|false)', sketch):
+        if sketch.startswith('"compaction"'):
+            return cls(role, system, user, {"compaction": None})
+        for name, options in re.findall(r'"(\w+)": ((?:"[^"]*"\|?)+)', sketch):
             fields[name] = None if options in ('"..."', '"<type>"') else re.findall(r'"([^"]*)"', options)
         return cls(role, system, user, fields)
 
@@ -70,6 +80,10 @@ class Scripted:
             return self._type(note, "user_pref" if note.startswith(("Prefers", "Likes")) else "environment_fact")
         if name == "command":
             return question.given("task").partition("that is: ")[2]
+        if name in NEW_SKILL:
+            return NEW_SKILL[name]
+        if name == "compaction":
+            return []
         options = question.fields[name]
         return options[0] if options else question.given("user said")
 

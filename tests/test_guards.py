@@ -42,6 +42,12 @@ def test_faithful_notes_pass(said, before, after):
         (MOVED, None, "Run `wren reboot` on port 2290.", "never seen to work"),
         (MOVED, None, "SSH moved.\n§\nwren port 2290", "separator"),
         (MOVED, None, "SSH on wren moved. " * 30, "at most 400"),
+        (
+            "The printer is out of paper.",
+            "The printer queue is named inkwell.",
+            "The printer queue is out of paper.",
+            "word for word",
+        ),
         ("feedr is broken", None, "feedr is broken.", "no lesson"),
         ("이모지 쓰지 마.", None, "No emoji.", "Korean"),
         ("Give long answers.", "Prefers short answers, and cites sources.", "Prefers long answers.", "cites sources"),

@@ -14,13 +14,14 @@ from hsi.domain.settings import Settings
 from hsi.domain.value import digest
 from hsi.guards.check import problems
 from hsi.host.knowledge import read_knowledge
-from hsi.host.writes import Written, write_memory, write_skill_file
+from hsi.host.writes import Written, archive_skill, create_skill, write_external, write_memory, write_skill_file
 from hsi.store.ledger import Ledger
 
 
 class Writer:
     def __init__(self, home: Path, settings: Settings, run: str, prompts: dict[Role, str]) -> None:
-        self._ledger, self._settings, self._run, self._prompts = Ledger(home), settings, run, prompts
+        self._ledger, self._settings, self._run, self.prompts = Ledger(home), settings, run, prompts
+        self.episodes: list[Episode] = []  # those of this run
 
     def apply(self, proposal: Proposal, change: Change, models: tuple[str, ...]) -> Proposal:
         """The proposal as it really ended."""
@@ -36,24 +37,30 @@ class Writer:
             change=change,
             decision=proposal.decision,
             evidence=proposal.evidence,
-            prompts=self._prompts,
+            prompts=self.prompts,
             models=models,
         )
         self._ledger.intend(episode)
         landed: list[Edit] = []
         for step in _steps(change):
-            written, fresh = self._write(step, fresh)
+            if landed and not all(edit.stands_in(fresh) for edit in landed):  # never remove a source on old news
+                written = Written("refused", f"collision: {change.target} changed while this run worked")
+            else:
+                written, fresh = self._write(step, fresh)
             if written.status != "written":
-                self._ledger.close(_cut_to(episode, landed))
-                return _stopped(proposal, written)
+                self._close(_cut_to(episode, landed))
+                return _stopped(proposal, written, landed)
             landed += step
-        self._ledger.close(episode)
+        self._close(episode)
         return proposal
+
+    def _close(self, episode: Episode | None) -> None:
+        self._ledger.close(episode)
+        self.episodes += filter(None, [episode])
 
     def _write(self, step: list[Edit], before: Knowledge) -> tuple[Written, Knowledge]:
         """Hermes locks no skill and says "success" to a duplicate, so only reading back shows what happened."""
-        place = step[0].place
-        written = write_memory(place, step) if place == "memory" or place == "user" else write_skill_file(step[0])
+        written = _through_hermes(step, before)
         after = read_knowledge(self._settings)
         if written.status == "written" and not _read_back(step, before, after):
             return Written("refused", f"collision: {step[0].target} does not read back as written"), after
@@ -63,7 +70,8 @@ class Writer:
         """Records what a run that died had already written."""
         if episode := self._ledger.intent():
             knowledge = read_knowledge(self._settings)
-            self._ledger.close(_cut_to(episode, [edit for edit in episode.change.edits if edit.stands_in(knowledge)]))
+            landed = [edit for edit in episode.change.edits if edit.place != "external" and edit.stands_in(knowledge)]
+            self._ledger.close(_cut_to(episode, landed))
 
 
 def _steps(change: Change) -> Iterator[list[Edit]]:
@@ -71,6 +79,19 @@ def _steps(change: Change) -> Iterator[list[Edit]]:
     for place, group in itertools.groupby(change.edits, key=lambda edit: edit.place):
         edits = list(group)
         yield from [edits] if place in ("memory", "user") else ([edit] for edit in edits)
+
+
+def _through_hermes(step: list[Edit], knowledge: Knowledge) -> Written:
+    edit = step[0]
+    if not Change(kind="patch", target=edit.target, edits=tuple(step)).applies_to(knowledge):
+        return Written("refused", f"collision: {edit.target} changed while this run worked")
+    if edit.place == "memory" or edit.place == "user":
+        return write_memory(edit.place, step)
+    if edit.place == "external":
+        return write_external(knowledge.provider, edit.after or "")
+    if edit.after is None:
+        return archive_skill(edit.skill)
+    return write_skill_file(edit) if knowledge.skill(edit.skill) else create_skill(edit.skill, edit.after)
 
 
 def _read_back(step: list[Edit], before: Knowledge, after: Knowledge) -> bool:
@@ -87,7 +108,10 @@ def _cut_to(episode: Episode, landed: list[Edit]) -> Episode | None:
     return episode.model_copy(update={"change": change}) if landed else None
 
 
-def _stopped(proposal: Proposal, written: Written) -> Proposal:
+def _stopped(proposal: Proposal, written: Written, landed: list[Edit]) -> Proposal:
+    if landed and proposal.change:  # a real change, so it counts as one; the source stays, and the next run tries again
+        change = proposal.change.model_copy(update={"edits": tuple(landed)})
+        return proposal.ended("apply", f"done in part: {written.message}", change=change, undecided=True)
     if written.status == "staged":  # final, or every run would stage it again
         return proposal.ended("defer", "Hermes staged the write for your approval", needs_user=True, final=True)
     return proposal.ended("defer", f"not written: {written.message}", undecided=True)

@@ -8,33 +8,38 @@ from pathlib import Path
 from hsi import __version__
 from hsi.apply.writer import Writer
 from hsi.commands.models import require_dspy, routed
+from hsi.commands.preview import apply_preview, read_preview
 from hsi.commands.results import DecisionView, ImproveArtifact, ImproveResult, MemoryChange, Proof
 from hsi.domain.chat import Chat
 from hsi.domain.decision import BUCKETS, Proposal
-from hsi.domain.errors import UsageError
+from hsi.domain.errors import HsiError, UsageError
+from hsi.domain.knowledge import Knowledge
 from hsi.domain.settings import Settings
 from hsi.domain.usage import Usage
 from hsi.domain.value import digest
 from hsi.evidence.gather import gather
+from hsi.evidence.inventory import inventory
 from hsi.host.history import history_mark, read_sessions
 from hsi.host.knowledge import knowledge_mark, read_knowledge
+from hsi.host.lifecycle import curator_state, run_transitions
 from hsi.host.model import describe_routes
 from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
 from hsi.observe import journal
-from hsi.store.ledger import Ledger
 from hsi.store.lock import run_lock
 from hsi.store.overlays import Overlays, read_overlays
-from hsi.store.reviewed import read_reviewed, save_reviewed
+from hsi.store.reviewed import Reviewed, read_reviewed, save_reviewed
 from hsi.store.runs import RunLine, artifact_path, expire_artifacts, new_run_id, record_run
 
 DAY = 86_400
+REMEMBERED_DAYS = 60  # past the window, so that a wider --since-hours does not review the same chats again
 
 
 def improve(
     *,
     dry_run: bool = False,
     since_hours: float | None = None,
+    from_run: str | Path | None = None,
     chat: Chat | None = None,
     progress: Callable[[str], None] = lambda message: None,
 ) -> ImproveResult:
@@ -43,17 +48,26 @@ def improve(
     Args:
         dry_run: decide everything, change nothing, and use no evidence up.
         since_hours: how far back to look, instead of the `history_days` setting.
+        from_run: the artifact of a dry run, whose changes are applied as previewed.
         chat: a model to use instead of Hermes's routes.
         progress: called with a few words at each step.
     """
-    if since_hours is not None and not since_hours > 0:
-        raise UsageError("--since-hours must be more than 0")
+    if since_hours is not None and not 0 < since_hours < 1e6:
+        raise UsageError("--since-hours must be a number of hours above 0")
+    if from_run and (dry_run or since_hours):
+        raise UsageError("--from-run applies a preview as it is, so it takes neither --dry-run nor --since-hours")
     home, settings = hermes_home(), load_settings()
-    require_dspy()
+    preview = read_preview(Path(from_run)) if from_run else None
+    if not preview:
+        require_dspy()
     with run_lock(home, "improve"):
-        run = _Run(home, settings, read_overlays(home), dry_run)
-        run.writer.settle()
-        run.review(since_hours, chat, progress)
+        run = _Run(home, settings, read_overlays(home), dry_run, since_hours)
+        if not dry_run:
+            run.tidy_up()
+        if preview:
+            run.replay(preview)
+        else:
+            run.review(chat, progress)
         return run.record()
 
 
@@ -63,11 +77,13 @@ class _Run:
     settings: Settings
     overlays: Overlays
     dry_run: bool
-    now: float = field(default_factory=time.time)
+    since_hours: float | None
+    now: float = field(default_factory=lambda: time.time())
     proposals: list[Proposal] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     proof: Proof = field(default_factory=Proof)
     notices: list[str] = field(default_factory=list)
+    transitions: dict[str, str] = field(default_factory=dict)
     backlog: int = 0
     aged_out: int = 0
     error: str = ""
@@ -76,59 +92,79 @@ class _Run:
         self.id = new_run_id(self.now)
         hashes = {role: prompt.hash for role, prompt in self.overlays.prompts.items()}
         self.writer = Writer(self.home, self.settings, self.id, hashes)
-        rules = self.settings.model_dump_json(exclude={"budget"})
+        rules = self.settings.model_dump_json(exclude={"budget", "calibration"})
         self.setup = digest(__version__, rules, *hashes.values(), *describe_routes(self.settings).values())
+        self.window = self.now - self.settings.history_days * DAY
+        self.since = self.window if self.since_hours is None else self.now - self.since_hours * 3600
 
-    def review(self, since_hours: float | None, chat: Chat | None, progress: Callable[[str], None]) -> None:
+    def tidy_up(self) -> None:
+        self.writer.settle()
+        journal.expire(self.home, self.settings.journal_days, self.now)
+        expire_artifacts(self.home, self.now - self.settings.journal_days * DAY)
+
+    def replay(self, preview: ImproveArtifact) -> None:
+        self.writer.prompts = {role: prompt.hash for role, prompt in preview.prompts.items()}
+        self.proposals += apply_preview(preview, self.writer, self.settings.budget)
+        # A conversation may hold more than was applied; the next run finds those facts stored and skips them.
+        applied = [p for p in self.proposals if (p.bucket == "apply" or p.final) and len(p.evidence.keys) == 1]
+        reviewed = read_reviewed(self.home)
+        self._remember(reviewed, applied, read_knowledge(self.settings), reviewed.waiting, "")
+
+    def review(self, chat: Chat | None, progress: Callable[[str], None]) -> None:
         home, settings = self.home, self.settings
-        window = self.now - settings.history_days * DAY
-        since = window if since_hours is None else self.now - since_hours * 3600
-        if not self.dry_run:
-            journal.expire(home, settings.journal_days, self.now)
-            expire_artifacts(home, self.now - settings.journal_days * DAY)
-        reviewed, history, stores = read_reviewed(home), history_mark(home), knowledge_mark()
-
-        def mark() -> str:  # with the day, since skills go stale and evidence ages without any file changing
-            return digest(self.setup, history, stores, str(since_hours), str(self.now // DAY))
-
-        if reviewed.mark == mark():
+        self._age_skills()
+        reviewed = read_reviewed(home)
+        # With the day, since skills go stale and evidence ages without any file changing.
+        mark = digest(self.setup, history_mark(home), knowledge_mark(), str((self.since_hours, self.now // DAY)))
+        if reviewed.mark == mark:
             return
         progress("reading the history")
         knowledge = read_knowledge(settings)
+        closed = reviewed.closed(knowledge, self.setup)
         gathered = gather(
-            read_sessions(home, since, settings.owner_ids),
+            read_sessions(home, self.since, settings.owner_ids),
             knowledge,
-            reviewed=reviewed.closed(knowledge, self.setup),
+            reviewed=closed | reviewed.held.keys(),
             limit=settings.budget.calls,
             window_chars=settings.context_chars,
         )
+        evidence = [held for key, held in reviewed.held.items() if key not in closed] + gathered.evidence
         waiting, finished = list(gathered.left_over), self.proposals
-        if gathered.evidence:
+        if evidence:
             from hsi.commands.work import Work
 
             work = Work(settings, self.overlays, knowledge, None if self.dry_run else self.writer)
-            work.through(gathered.evidence, chat or routed(settings), progress)
+            work.through(evidence, chat or routed(settings), progress)
             self.proposals, self.usage, self.error = work.proposals, work.meter.usage, work.error
-            self.overlays, knowledge = work.overlays, work.knowledge
+            self.overlays, knowledge, finished = work.overlays, work.knowledge, work.finished
             self.notices += filter(None, [work.stopped])
-            waiting += [evidence.at for evidence in work.waiting]
-            finished = [proposal for proposal in work.proposals if proposal.evidence not in work.waiting[:1]]
-        self.proof = Proof.of(self.proposals, knowledge, gathered.cluster_sizes)
+            waiting += [item.at or self.now for item in work.waiting]
+        self.proof = Proof.of(self.proposals, knowledge, gathered)
         self.backlog = len(waiting) + sum(proposal.undecided for proposal in self.proposals)
-        self.aged_out = sum(at < min(since, window) for at in reviewed.waiting)
+        self.aged_out = sum(at < min(self.since, self.window) for at in reviewed.waiting)
         if not self.dry_run and (self.usage.calls or not self.error):
-            # What --since-hours once reached stays decided for as long as it could be reached again.
-            reviewed = reviewed.after(finished, knowledge, self.setup, min(since, window - 60 * DAY))
-            done = {"waiting": tuple(waiting), "mark": "" if self.backlog else mark()}
-            save_reviewed(home, reviewed.model_copy(update=done))
+            self._remember(reviewed, finished, knowledge, tuple(waiting), "" if self.backlog else mark)
+
+    def _age_skills(self) -> None:
+        if self.settings.run_curator_transitions and not self.dry_run and curator_state() == "paused":
+            try:
+                self.transitions = run_transitions()
+            except HsiError as error:
+                self.notices.append(str(error))
+
+    def _remember(
+        self, reviewed: Reviewed, ended: list[Proposal], knowledge: Knowledge, waiting: tuple[float, ...], mark: str
+    ) -> None:
+        since = min(self.since, self.window - REMEMBERED_DAYS * DAY)
+        reviewed = reviewed.after(ended, knowledge, self.setup, since, {item.id for item in inventory(knowledge)})
+        save_reviewed(self.home, reviewed.model_copy(update={"waiting": waiting, "mark": mark}))
 
     def record(self) -> ImproveResult:
-        written = any(proposal.change for proposal in self.proposals) and not self.dry_run
-        changes = (
-            [episode.change for episode in Ledger(self.home).episodes() if episode.run == self.id] if written else []
-        )
+        changes = [episode.change for episode in self.writer.episodes]
+        moves = [p for p in self.proposals if p.bucket == "apply" and p.change and p.change.kind == "memory_to_skill"]
+        busy = self.proposals or self.backlog or self.transitions
         result = ImproveResult(
-            status="failed" if self.error else "ok" if self.proposals or self.backlog else "nothing_new",
+            status="failed" if self.error else "ok" if busy else "nothing_new",
             dry_run=self.dry_run,
             error=self.error,
             action_summary={bucket: sum(p.bucket == bucket for p in self.proposals) for bucket in BUCKETS},
@@ -139,6 +175,8 @@ class _Run:
                 for change in changes
                 for edit in change.memory_edits
             ),
+            memory_to_skill_preview=tuple(map(DecisionView.of, moves)) if self.dry_run else (),
+            curator_transitions=self.transitions,
             backlog=self.backlog,
             aged_out=self.aged_out,
             usage=self.usage,
@@ -148,7 +186,7 @@ class _Run:
             artifact_path=str(artifact_path(self.home, self.id, "improve")),
         )
         shared = {name: getattr(result, name) for name in RunLine.model_fields.keys() & ImproveResult.model_fields}
-        candidates = sum(bool(proposal.target) for proposal in self.proposals)
+        candidates = sum(proposal.bucket != "skip" for proposal in self.proposals)
         line = RunLine(id=self.id, at=self.now, command="improve", candidates=candidates, **shared)
         record_run(self.home, line, ImproveArtifact(**dict(result), proposals=tuple(self.proposals)))
         return result

@@ -1,5 +1,6 @@
 """Brings the outcome of every change up to date. No model."""
 
+import re
 import time
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from hsi.evidence.failures import FailureClusters
 from hsi.evidence.outcomes import Watcher
 from hsi.host.history import history_mark, read_sessions
 from hsi.host.knowledge import knowledge_mark, read_knowledge
+from hsi.observe.redact import has_secret
 from hsi.store.files import Stored, load, runtime_dir, save
 from hsi.store.ledger import Ledger
 
@@ -22,6 +24,7 @@ class Outcomes(Stored):
     by_episode: dict[str, Outcome] = {}
     linked: tuple[Observation, ...] = ()  # failures that some change answers
     unlinked: tuple[Observation, ...] = ()
+    last_worked: dict[str, float] = {}  # by program or tool
     mark: str = ""
 
 
@@ -54,6 +57,10 @@ def refresh_outcomes(home: Path, settings: Settings, knowledge: Knowledge | None
         return tuple(cluster.observation(knowledge) for cluster in chosen)
 
     by_episode = watcher.outcomes(earlier.by_episode)
-    outcomes = Outcomes(by_episode=by_episode, linked=observed(True), unlinked=observed(False), mark=mark)
+    recent = sorted(watcher.last_worked.items(), key=lambda item: -item[1])[:500]
+    worked = {name: at for name, at in recent if re.fullmatch(r"[\w.+-]{1,30}", name) and not has_secret(name)}
+    outcomes = Outcomes(
+        by_episode=by_episode, linked=observed(True), unlinked=observed(False), last_worked=worked, mark=mark
+    )
     save(_path(home), outcomes)
     return outcomes

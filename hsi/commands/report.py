@@ -2,6 +2,7 @@
 
 import time
 
+from hsi.domain.decision import because
 from hsi.domain.episode import Episode
 from hsi.domain.errors import UsageError
 from hsi.domain.value import Value
@@ -20,8 +21,7 @@ class ChangeView(Value):
 
     @classmethod
     def of(cls, episode: Episode) -> "ChangeView":
-        change, fact = episode.change, episode.decision.fact
-        evidence = f"“{fact.text}”" if fact else episode.evidence.summary
+        change, evidence = episode.change, because(episode.evidence, episode.decision)
         return cls(
             id=episode.id, at=episode.at, kind=change.kind, target=change.target, evidence=evidence, diff=change.diff
         )

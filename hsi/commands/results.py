@@ -9,6 +9,7 @@ from hsi.domain.knowledge import Knowledge
 from hsi.domain.roles import Role
 from hsi.domain.usage import Usage
 from hsi.domain.value import Value
+from hsi.evidence.gather import Gathered
 from hsi.store.files import Stored
 from hsi.store.overlays import PromptInfo
 
@@ -24,13 +25,12 @@ class DecisionView(Value):
 
     @classmethod
     def of(cls, proposal: Proposal) -> "DecisionView":
-        fact = proposal.decision.fact
         return cls(
             bucket=proposal.bucket,
             action=proposal.decision.action,
             target=proposal.target,
             reason=proposal.reason,
-            evidence=f"“{fact.text}”" if fact else proposal.evidence.summary,
+            evidence=proposal.because,
             diff=proposal.change.diff if proposal.change else "",
             needs_user=proposal.needs_user,
         )
@@ -55,9 +55,10 @@ class Proof(Value):
     cluster_sizes: tuple[int, ...] = ()
     editor_prompt_chars: int = 0  # the largest
     excluded_skills: dict[str, int] = {}
+    background_review_writes: int = 0  # in the window; they are reviewed like any stored text
 
     @classmethod
-    def of(cls, proposals: Sequence[Proposal], knowledge: Knowledge, cluster_sizes: Sequence[int]) -> "Proof":
+    def of(cls, proposals: Sequence[Proposal], knowledge: Knowledge, gathered: Gathered) -> "Proof":
         matches = [proposal.decision.match for proposal in proposals if proposal.decision.match]
         selected = [proposal.evidence.strength for proposal in proposals if proposal.change]
         return cls(
@@ -71,7 +72,8 @@ class Proof(Value):
             ),
             match_kinds=Counter(match.kind for match in matches),
             strengths=Counter({p.evidence.id: p.evidence.strength for p in proposals}.values()),
-            cluster_sizes=tuple(cluster_sizes),
+            cluster_sizes=tuple(gathered.cluster_sizes),
+            background_review_writes=gathered.writes.by_review,
             editor_prompt_chars=max((proposal.editor_prompt_chars for proposal in proposals), default=0),
             excluded_skills=Counter(skill.protection for skill in knowledge.skills if skill.protection),
         )
@@ -87,6 +89,8 @@ class ImproveResult(Stored):
     decisions: tuple[DecisionView, ...] = ()
     changed_skills: tuple[str, ...] = ()
     changed_memories: tuple[MemoryChange, ...] = ()
+    memory_to_skill_preview: tuple[DecisionView, ...] = ()  # in a dry run
+    curator_transitions: dict[str, str] = {}  # skill: its new state
     backlog: int = 0
     aged_out: int = 0  # items that left the window before any run reached them
     usage: Usage = Usage()

@@ -7,12 +7,13 @@ import dspy
 
 from hsi.apply.writer import Writer
 from hsi.domain.chat import Chat
-from hsi.domain.decision import Proposal
+from hsi.domain.decision import Proposal, archives_in
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.roles import RouteKey
 from hsi.domain.settings import Settings
 from hsi.host.knowledge import read_knowledge
+from hsi.host.provider import recall
 from hsi.lm.engine import chat_lm
 from hsi.lm.meter import BudgetSpent, Meter, Outage
 from hsi.modules.program import SelfImprovement
@@ -29,6 +30,7 @@ class Work:
     knowledge: Knowledge
     writer: Writer | None
     proposals: list[Proposal] = field(default_factory=list)
+    finished: list[Proposal] = field(default_factory=list)  # those whose evidence was worked through to its end
     waiting: list[Evidence] = field(default_factory=list)
     stopped: str = ""  # by which budget
     error: str = ""
@@ -47,7 +49,9 @@ class Work:
             try:
                 for number, item in enumerate(evidence, 1):
                     progress(f"{number} of {len(evidence)}: {item.kind}")
+                    decided = len(self.proposals)
                     self._decide(item)
+                    self.finished += self.proposals[decided:]
                     del self.waiting[0]
             except BudgetSpent as spent:
                 self.stopped = str(spent)
@@ -56,7 +60,17 @@ class Work:
 
     def _decide(self, evidence: Evidence) -> None:
         self._check_changes_left()
-        for proposal in self.program(evidence=evidence, knowledge=self.knowledge).proposals:
+        if (
+            evidence.kind in ("twin_skills", "stale_skill")
+            and archives_in(self.proposals) >= self.settings.budget.archives
+        ):
+            self.waiting.append(evidence)
+            return
+        knowledge = self.knowledge
+        if knowledge.provider and evidence.kind == "conversation":
+            related = (text for said in evidence.said for text in recall(knowledge.provider, said.text))
+            knowledge = knowledge.model_copy(update={"recalled": tuple(dict.fromkeys(related))})
+        for proposal in self.program(evidence=evidence, knowledge=knowledge).proposals:
             if proposal.bucket == "apply" and proposal.change:
                 self._check_changes_left()
                 if self.writer:

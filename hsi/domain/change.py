@@ -3,7 +3,7 @@
 import difflib
 from typing import Literal
 
-from hsi.domain.knowledge import SKILL_FILE, STORES, Knowledge, Note, Skill
+from hsi.domain.knowledge import SKILL_FILE, STORES, Knowledge, Note, Skill, described
 from hsi.domain.value import Value
 
 
@@ -85,11 +85,14 @@ class Edit(Value):
     def _skills(self, knowledge: Knowledge) -> tuple[Skill, ...]:
         old = knowledge.skill(self.skill)
         if (old.files.get(self.file) if old else None) != self.before or (not old and self.file != SKILL_FILE):
-            raise StaleEdit(f"{self.target} changed after it was read")
+            raise StaleEdit(f"{self.target} {'already exists' if self.before is None else 'changed after it was read'}")
         if self.after is None:
             return tuple(skill for skill in knowledge.skills if skill is not old)
         if old is None:
-            return (*knowledge.skills, Skill(name=self.skill, text=self.after, managed=True))
+            return (
+                *knowledge.skills,
+                Skill(name=self.skill, description=described(self.after), text=self.after, managed=True),
+            )
         update = (
             {"text": self.after} if self.file == SKILL_FILE else {"support": {**old.support, self.file: self.after}}
         )
@@ -112,11 +115,25 @@ class Change(Value):
     kind: ChangeKind
     target: str  # "skill:<name>", "memory", "user" or "external"
     edits: tuple[Edit, ...]
+    compaction: int = 0  # how many of the first edits only make room
+
+    def without_compaction(self) -> "Change":
+        return self.model_copy(update={"edits": self.edits[self.compaction :], "compaction": 0})
 
     def applied_to(self, knowledge: Knowledge) -> Knowledge:
         for edit in self.edits:
             knowledge = edit.applied_to(knowledge)
         return knowledge
+
+    def written_notes(self, knowledge: Knowledge) -> dict[str, Note]:
+        """By id, the notes in `knowledge` whose wording came from this change."""
+        added = [edit.added for edit in self.memory_edits if edit.added]
+        notes = knowledge.notes() if added else []
+        return {
+            note.id: note
+            for note in notes
+            if any(note.text in text or text in note.text.splitlines() for text in added)
+        }
 
     def applies_to(self, knowledge: Knowledge) -> bool:
         try:

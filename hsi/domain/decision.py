@@ -1,5 +1,6 @@
 """What the program concludes about a piece of evidence."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from hsi.domain.change import Change
@@ -48,6 +49,8 @@ class Fact(Value):
     source: str = ""  # the id of the message or entry
     relation: Relation = "new"
     related: Note | None = None  # the stored entry that it repeats or contradicts
+    unsure: bool = False  # asked twice, the model gave a stored entry two different homes
+    withdrawn: bool = False  # the user took it back later
     retracts: bool = False  # it only takes the related entry back
 
     @property
@@ -63,7 +66,9 @@ class Fact(Value):
 class Decision(Value):
     action: Action
     maintenance_action: Literal["patch", "merge"] | None = None
+    operation: Literal["move", "deduplicate", "memory_to_skill", "steps", "restore"] | None = None
     skill: str = ""
+    source: str = ""  # the skill that is merged into `skill`
     match: Match | None = None
     fact: Fact | None = None
 
@@ -79,11 +84,16 @@ class Proposal(Value):
     unmatched: bool = False  # the evidence attached nowhere
     undecided: bool = False  # a failed call or a spent budget: the evidence waits for the next run
     needs_user: bool = False
+    waits: bool = False  # for room in a full store, however long that takes
     final: bool = False  # deferred or blocked, and not to be reopened
     editor_prompt_chars: int = 0
 
     def ended(self, bucket: Bucket, reason: str, **more: object) -> "Proposal":
         return self.model_copy(update={"bucket": bucket, "reason": reason, **more})
+
+    @property
+    def because(self) -> str:
+        return because(self.evidence, self.decision)
 
     @property
     def target(self) -> str:
@@ -92,3 +102,13 @@ class Proposal(Value):
         if self.decision.skill:
             return f"skill:{self.decision.skill}"
         return self.decision.fact.home if self.decision.fact else ""
+
+
+def because(evidence: Evidence, decision: Decision) -> str:
+    """The words or the failure behind a decision."""
+    return f"“{decision.fact.text}”" if decision.fact and evidence.kind == "conversation" else evidence.summary
+
+
+def archives_in(proposals: Iterable[Proposal]) -> int:
+    applied = [proposal.change for proposal in proposals if proposal.bucket == "apply" and proposal.change]
+    return sum(edit.archives for change in applied for edit in change.edits)

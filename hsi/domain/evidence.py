@@ -57,7 +57,7 @@ class Failure(Value):
 class Evidence(Value):
     """One thing to decide. `kind` says which of the optional parts it has."""
 
-    kind: Literal["failure", "conversation", "entry"]
+    kind: Literal["failure", "conversation", "workflow", "entry", "entry_pair", "twin_skills", "stale_skill"]
     id: str = ""
     strength: Strength = "medium"
     score: float = 0.0  # orders the work and the report; authorises nothing
@@ -69,6 +69,18 @@ class Evidence(Value):
     later: tuple[Said, ...] = ()  # the user's later words on the same subject, from any chat
     worked: tuple[str, ...] = ()  # commands that succeeded
     note: Note | None = None
+    other: Note | None = None  # the earlier entry of a pair
+    skills: tuple[str, ...] = ()  # that it is about; of twins, the survivor first
+    detail: str = ""  # what code found
+
+    @property
+    def keys(self) -> list[str]:
+        """What is remembered as reviewed. For a conversation that is each message, as the chat may go on."""
+        return [said.id for said in self.said] if self.kind == "conversation" else [self.id]
+
+    def only(self, key: str) -> "Evidence":
+        said = tuple(said for said in self.said if said.id == key)
+        return self.model_copy(update={"id": key, "said": said}) if self.kind == "conversation" else self
 
     @property
     def trusted(self) -> str:
@@ -76,8 +88,7 @@ class Evidence(Value):
         parts = [said.text for said in self.said] + list(self.worked)
         if self.failure:
             parts.append(self.failure.recovery)
-        if self.note:
-            parts.append(self.note.text)
+        parts += [note.text for note in (self.note, self.other) if note]
         return "\n".join(parts)
 
     @property
@@ -85,6 +96,10 @@ class Evidence(Value):
         if self.failure:
             then = f"; then `{self.failure.recovery}` worked" if self.failure.recovery else ""
             return f"`{self.failure.command}` failed: {self.failure.error}{then}"
+        if self.kind == "workflow":
+            return f"worked in {len(self.chats)} chats: {'; '.join(self.worked)}"
+        if self.note and self.other:
+            return f"stored in {self.note.store}: “{self.other.text}” and “{self.note.text}”"
         if self.said:
             return " ".join(f"“{said.text}”" for said in self.said)
-        return f"stored in {self.note.store}: {self.note.text}" if self.note else self.kind
+        return f"stored in {self.note.store}: {self.note.text}" if self.note else self.detail

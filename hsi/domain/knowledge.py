@@ -39,6 +39,12 @@ def yaml_string(text: str) -> str:
     return "'" + " ".join(text.split()).replace("'", "''") + "'"
 
 
+def described(text: str) -> str:
+    """The description of a SKILL.md that `skill_text` made."""
+    found = re.search(r"^description: '(.*)'\r?$", text, re.MULTILINE)
+    return found[1].replace("''", "'") if found else ""
+
+
 class Skill(Value):
     """One live skill; archived ones are not part of a snapshot. `body=` may stand in for the whole `text`."""
 
@@ -48,6 +54,7 @@ class Skill(Value):
     path: str = ""  # of SKILL.md
     support: dict[str, str] = {}  # the text of support files that Hermes can rewrite faithfully, by relative path
     unwritable: dict[str, str] = {}  # every other file in the folder, with the reason
+    scripts: dict[str, str] = {}  # the text of executable ones: a failure may be traced to it, but not patched
     protection: Protection | None = None
     managed: bool = False  # the Curator ages it or a setting names it, so it may be merged away or archived
     stale: bool = False  # by the Curator's telemetry
@@ -83,6 +90,11 @@ def body_offset(text: str) -> int:
     return found.end() if found else 0
 
 
+def unversioned(name: str) -> str:
+    """`deploy` for `deploy-v2`, `deploy_old` and `deploy-2`; but `python-3.12` is a name of its own."""
+    return re.sub(r"(?:[-_.](?:v\d+(?:\.\d+)*|\d|new|old|copy|final|updated))+$", "", name)
+
+
 class Note(Value):
     """One stored fact: a memory entry, or one item of a plain Markdown file that Hermes reads as a single entry."""
 
@@ -108,6 +120,8 @@ class Knowledge(Value):
     closed: dict[Store, str] = {}  # stores that take no write, with the cause and remedy
     taken_names: tuple[str, ...] = ()  # category folders and archived skills: a new skill may not be named so
     provider: str = ""  # the active external memory provider
+    recalled: tuple[str, ...] = ()  # what it holds on the subject in hand
+    can_adopt: bool = False  # this Hermes has `hermes curator adopt`
 
     def skill(self, name: str) -> Skill | None:
         return next((skill for skill in self.skills if skill.name == name), None)

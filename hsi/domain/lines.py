@@ -62,3 +62,27 @@ def section(text: str, first: int, about: str, limit: int, line: int = 0) -> dic
             break
         shown[number] = lines[number]
     return dict(sorted(shown.items()))
+
+
+def append_section(text: str, heading: str, body: str) -> str:
+    section = "\n".join(["", f"## {heading}", "", *body.splitlines(), ""]).replace("\n", line_end(text))
+    return text + ("" if text.endswith("\n") else line_end(text)) + section
+
+
+def plain_line(line: str) -> str:
+    """A line without its heading or list marker, for finding it again elsewhere."""
+    line = line.strip().lstrip("#")
+    return " ".join(line[len(_marker(line)) :].split())
+
+
+def blocks(text: str) -> list[str]:
+    """Paragraphs, lists and whole code blocks."""
+    found: list[list[str]] = [[]]
+    fenced = False
+    for line in text.splitlines():
+        fenced ^= line.lstrip().startswith(("```", "~~~"))
+        if line.strip() or fenced:
+            found[-1].append(line)
+        else:
+            found.append([])
+    return ["\n".join(block) for block in found if block]

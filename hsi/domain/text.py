@@ -56,6 +56,13 @@ def terms(text: str) -> set[str]:
     return found
 
 
+# Words that carry no fact: all that a rewrite may drop without being told to.
+FILLER = terms(
+    "called named located found lives keeps kept stored runs running uses using used takes really very quite just "
+    "also currently note noted noting worth important remember fact actually basically being"
+)
+
+
 def values(text: str) -> set[str]:
     """What must never be invented or lost: URLs, paths, flags, file and host names, numbers."""
     text = _PLACEHOLDER.sub(" ", _STEP_NUMBER.sub(" ", normal(text)))
@@ -81,12 +88,22 @@ def coverage(part: str, whole: str) -> float:
     return len(wanted & terms(whole)) / len(wanted) if wanted else 1.0
 
 
+def folded_into(text: str, new: str, old: str) -> bool:
+    """Whether `new`, a rewrite of `old`, leaves nothing of `text` out but the old values and the talk of change."""
+    kept = all(occurs(value, f"{new} {old}") for value in values(text))
+    return kept and len(terms(text) - terms(new) - terms(old)) <= 1
+
+
 def likeness(one: set[str], other: set[str]) -> float:
     return len(one & other) / len(one | other) if one and other else 0.0
 
 
 def clauses(text: str) -> list[str]:
     return [clause.strip() for clause in _CLAUSE_END.split(text) if terms(clause)]
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for sentence in re.split(r"(?<=[.!?])\s+|(?<=[。！？\n])", text) if sentence.strip()]
 
 
 def script(text: str) -> str:

@@ -9,6 +9,7 @@ from hsi.domain import command as shell
 from hsi.domain.evidence import Evidence, Failure, Match, MatchKind
 from hsi.domain.knowledge import Knowledge, Skill
 from hsi.domain.text import normal, occurs, terms, values
+from hsi.observe.redact import redact
 
 SHORTLIST = 4
 _BY_CLOSENESS: tuple[MatchKind, ...] = ("verbatim", "similar", "program", "loaded", "search")
@@ -27,7 +28,7 @@ def loaded_skills(evidence: Evidence, knowledge: Knowledge) -> list[Skill]:
 
 
 @lru_cache(maxsize=20_000)
-def _terms_of(text: str) -> frozenset[str]:
+def terms_of(text: str) -> frozenset[str]:
     return frozenset(terms(text))
 
 
@@ -39,13 +40,13 @@ def stated_commands(text: str) -> tuple[tuple[int, str], ...]:
 def search(query: str, skills: Sequence[Skill]) -> list[Skill]:
     """Skills by shared terms, rare ones and those in the name or description counting most."""
     wanted = terms(query)
-    shared = [wanted & _terms_of(skill.text) for skill in skills]
+    shared = [wanted & terms_of(skill.text) for skill in skills]
     spread = Counter(term for found in shared for term in found)
 
     def score(skill: Skill, found: Iterable[str]) -> float:
-        title = _terms_of(f"{skill.name} {skill.description}")
+        title = terms_of(f"{skill.name} {skill.description}")
         weight = sum(math.log(1 + len(skills) / spread[term]) * (3 if term in title else 1) for term in found)
-        return weight / math.log(20 + len(_terms_of(skill.text)))
+        return weight / math.log(20 + len(terms_of(skill.text)))
 
     scored = [(score(skill, sorted(found)), skill) for skill, found in zip(skills, shared, strict=True) if found]
     return [skill for _, skill in sorted(scored, key=lambda pair: (-pair[0], pair[1].name))]
@@ -65,10 +66,12 @@ def states(skill: Skill, command: str) -> bool:
 def command_match(failure: Failure, skill: Skill) -> Match | None:
     """The skill's line that comes closest to the failed command."""
     name = shell.program(failure.command)
+    if not name:
+        return None
     ran = set(shell.tokens(failure.command))
     dropped = ran - set(shell.tokens(failure.recovery))
     found: list[Match] = []
-    for file, text in skill.files.items():
+    for file, text in (skill.files | skill.scripts).items():
         if name not in text:
             continue
         for line, stated in stated_commands(text):
@@ -79,7 +82,7 @@ def command_match(failure: Failure, skill: Skill) -> Match | None:
                 kind = "verbatim"
             elif shell.shape(stated) == shell.shape(failure.command) and dropped & set(shell.tokens(stated)):
                 kind = "similar" if failure.recovery else "program"
-            found.append(Match(skill=skill.name, kind=kind, file=file, line=line, stated=stated))
+            found.append(Match(skill=skill.name, kind=kind, file=file, line=line, stated=redact(stated)))
         plain = shell.core(failure.command)
         if " " in plain and plain in text and occurs(normal(plain), text):  # stated without code marks
             line = text.count("\n", 0, text.index(plain)) + 1
@@ -118,7 +121,7 @@ def text_matches(text: str, evidence: Evidence, knowledge: Knowledge) -> list[Ma
     for skill in loaded:
         matches.setdefault(skill.name, Match(skill=skill.name, kind="loaded"))
     for skill in search(text, knowledge.skills)[:SHORTLIST]:
-        if len(terms(text) & _terms_of(f"{skill.name} {skill.description} {skill.body}")) >= 3:
+        if len(terms(text) & terms_of(f"{skill.name} {skill.description}")) >= (2 if text.isascii() else 3):
             matches.setdefault(skill.name, Match(skill=skill.name, kind="search"))
     return list(matches.values())
 

@@ -3,16 +3,18 @@
 import re
 
 from hsi.domain.knowledge import Knowledge, Note, Store
-from hsi.domain.text import clauses, coverage, likeness, occurs, terms, values
+from hsi.domain.text import clauses, coverage, likeness, occurs, sort_of, terms, values
+from hsi.observe.redact import has_secret
 
 NEAREST = 4
+_NEGATION = re.compile(r"\b(?:not|no|never|dislikes?|hates?|avoids?)\b|n['’]t\b|不|别|ない|않|말", re.IGNORECASE)
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w+#]+|(?<=[^\x00-\x7f]) ?[A-Za-z][\w+#]+", re.ASCII)
 
 
 def nearest(text: str, knowledge: Knowledge, store: Store | None) -> list[Note]:
     """Those that share words first, then others from the same store: a paraphrase may share none."""
     wanted = terms(text)
-    notes = knowledge.notes()
+    notes = [note for note in knowledge.notes() if not has_secret(note.entry)]
     scored = [(likeness(wanted, terms(note.text)), index) for index, note in enumerate(notes)]
     scored = [(score, index) for score, index in scored if score or notes[index].store == store]
     return [notes[index] for index in sorted(index for _, index in sorted(scored, reverse=True)[:NEAREST])]
@@ -36,6 +38,13 @@ def gives_other_values(statement: str, note: str) -> bool:
     return any(not occurs(value, note) for value in values(statement))
 
 
+def may_supersede(statement: str, note: str) -> bool:
+    """Whether the statement gives, on the note's subject, another value of a sort that the note holds."""
+    new = {sort_of(value) for value in values(statement) if not occurs(value, note)}
+    return bool(new & set(map(sort_of, values(note)))) and same_subject(statement, note)
+
+
 def says_it_all(stored: str, text: str) -> bool:
     """Whether `stored` holds every value and nearly every word of `text`."""
-    return not gives_other_values(text, stored) and coverage(text, stored) >= 0.85
+    agree = bool(_NEGATION.search(stored)) == bool(_NEGATION.search(text))
+    return agree and not gives_other_values(text, stored) and coverage(text, stored) >= 0.85

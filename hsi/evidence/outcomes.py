@@ -132,10 +132,14 @@ class Watcher:
         self._by_value = [watch for watch in live if watch.brought or watch.dropped]
         self._preferences = [watch for watch in live if watch.episode.change.target == "user"]
         self._live = live
+        self.last_worked: dict[str, float] = {}
 
     def add(self, session: Session) -> None:
         loaded: dict[str, float] = {}
         for event in session.events:
+            if event.kind == "tool" and not event.failed:
+                name = shell.program(event.args["command"]) if is_shell(event) else event.tool
+                self.last_worked[name] = max(event.at, self.last_worked.get(name, 0))
             if event.kind == "user":
                 objects = bool(_OBJECTION.search(event.text[:2000].casefold()))
                 watches = self._live if objects else self._preferences

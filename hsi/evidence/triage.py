@@ -3,10 +3,12 @@
 from hsi.domain import command as shell
 from hsi.domain.decision import Bucket, Decision, Fact, Proposal
 from hsi.domain.evidence import Evidence, Match
-from hsi.domain.knowledge import Knowledge, Skill
+from hsi.domain.knowledge import MAX_FILE_CHARS, SKILL_FILE, Knowledge, Skill
 from hsi.domain.text import calls_broken, occurs, sort_of, values
 from hsi.evidence.attribution import failure_matches, loaded_skills, owners, states
 from hsi.evidence.notes import says_it_all
+from hsi.evidence.workflows import covers
+from hsi.observe.redact import has_secret
 
 
 def settle_failure(evidence: Evidence, knowledge: Knowledge) -> Proposal | None:
@@ -36,6 +38,8 @@ def settle_fact(evidence: Evidence, knowledge: Knowledge, fact: Fact) -> Proposa
         decision = Decision(action="skip" if bucket == "skip" else "defer", fact=fact)
         return Proposal(evidence=evidence, decision=decision, bucket=bucket, reason=reason, needs_user=needs_user)
 
+    if fact.withdrawn:
+        return ended("skip", "the user took it back later")
     if fact.relation == "repeats":
         return ended("skip", "already stored")
     if fact.home == "nowhere":
@@ -89,6 +93,35 @@ def _already_says(skill: Skill, text: str, evidence: Evidence) -> bool:
         for command in evidence.worked
     )
     return explained or any(says_it_all(line, text) for line in skill.body.splitlines())
+
+
+def holder_of_steps(evidence: Evidence, knowledge: Knowledge, create: Decision) -> Match | Proposal | None:
+    """The skill that has these steps already. Its match, if an entry that repeats them can then be removed."""
+    steps = tuple(step for _, step in shell.commands_in(evidence.note.text)) if evidence.note else evidence.worked
+    text = " ".join(evidence.note.text.split()) if evidence.note else None
+    for skill in knowledge.skills:
+        if (steps and covers(skill, steps)) or (text and text in " ".join(skill.text.split())):
+            match = Match(skill=skill.name, kind="program")
+            if evidence.note is None:
+                return Proposal(evidence=evidence, bucket="skip", reason=f"skill {skill.name} has these steps")
+            return match if skill.editable else _protected(evidence, skill, match, create.fact)
+    return None
+
+
+def unwritable(evidence: Evidence, knowledge: Knowledge, option: Decision) -> Proposal | None:
+    """What Hermes cannot write faithfully waits for the user, and costs no call."""
+    for skill in filter(None, map(knowledge.skill, (option.skill, option.source))):
+        file = option.match.file if option.match else SKILL_FILE
+        if len(skill.text) > MAX_FILE_CHARS and option.action != "archive_skill":
+            reason = f"skill {skill.name} is over Hermes's limit of {MAX_FILE_CHARS:,} characters; split it"
+        elif file in skill.unwritable:
+            reason = f"Hermes cannot rewrite {skill.name}/{file} faithfully, as {skill.unwritable[file]}"
+        elif any(map(has_secret, skill.files.values() if option.source else [skill.files.get(file, "")])):
+            reason = f"skill {skill.name} holds what looks like a secret; take it out, and the change can be made"
+        else:
+            continue
+        return Proposal(evidence=evidence, decision=option, bucket="defer", reason=reason, needs_user=True)
+    return None
 
 
 def _protected(evidence: Evidence, skill: Skill, match: Match, fact: Fact | None) -> Proposal:

@@ -1,15 +1,20 @@
 """Every guard, in one call."""
 
+from collections.abc import Iterator
+
 from hsi.domain.change import Change, StaleEdit
 from hsi.domain.decision import Decision
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge
-from hsi.guards.grounding import invented
+from hsi.guards.grounding import invented, invented_in_new_text
 from hsi.guards.survival import lost
-from hsi.guards.targets import target_problems
+from hsi.guards.targets import cap_problems, target_problems
+from hsi.guards.transfer import compaction_problems, transfer_problems
 
 
-def problems(change: Change, decision: Decision, evidence: Evidence, knowledge: Knowledge) -> list[str]:
+def problems(
+    change: Change, decision: Decision, evidence: Evidence, knowledge: Knowledge, *, ignore_caps: bool = False
+) -> list[str]:
     """Why the change may not be made, worded so that the editor can act on it. Empty when it may."""
     try:
         after = change.applied_to(knowledge)
@@ -17,8 +22,19 @@ def problems(change: Change, decision: Decision, evidence: Evidence, knowledge: 
         return [str(error)]
     if all(edit.before == edit.after for edit in change.edits):
         return ["the text is unchanged"]
-    return [
-        *target_problems(change, knowledge, after),
-        *invented(change, decision, evidence, knowledge),
-        *lost(change, decision, evidence, after),
+    found = [
+        *target_problems(change, decision, knowledge),
+        *([] if ignore_caps else cap_problems(knowledge, after)),
+        *compaction_problems(change.edits[: change.compaction], after),
+        *transfer_problems(change, knowledge, after),
+        *_content_problems(change.without_compaction(), decision, evidence, knowledge),
     ]
+    return list(dict.fromkeys(found))
+
+
+def _content_problems(change: Change, decision: Decision, evidence: Evidence, knowledge: Knowledge) -> Iterator[str]:
+    if change.kind in ("add", "replace", "remove", "patch") and evidence.kind != "workflow":
+        yield from invented(change, decision, evidence)
+        yield from lost(change, decision, evidence)
+    else:
+        yield from invented_in_new_text(change, evidence, knowledge)

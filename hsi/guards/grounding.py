@@ -6,15 +6,14 @@ from hsi.domain import command as shell
 from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Decision
 from hsi.domain.evidence import Evidence, Failure
-from hsi.domain.knowledge import Knowledge
+from hsi.domain.knowledge import Knowledge, body_offset
 from hsi.domain.text import calls_broken, normal, occurs, script, terms, values
-from hsi.observe.redact import MASK, has_secret
 
-MIN_GROUNDED = 0.5  # the share of a new text's words that must come from trusted text
+MIN_GROUNDED = 0.5  # the share of a new text's words that must come from trusted text; less where they inflect
 _QUOTED_RUN = 30
 
 
-def invented(change: Change, decision: Decision, evidence: Evidence, knowledge: Knowledge) -> Iterator[str]:
+def invented(change: Change, decision: Decision, evidence: Evidence) -> Iterator[str]:
     source = decision.fact.text if decision.fact else evidence.trusted
     for edit in change.edits:
         if not (added := edit.added):
@@ -22,15 +21,7 @@ def invented(change: Change, decision: Decision, evidence: Evidence, knowledge: 
         # A preference comes from the user's words alone; other lessons may draw on commands that worked.
         given = source if edit.place == "user" else f"{source}\n{evidence.trusted}"
         trusted = f"{given}\n{edit.before or ''}"
-        if has_secret(added) or MASK in added:
-            yield "the text holds a secret or its mask; leave that part out"
-            continue
-        if made_up := sorted(value for value in values(added) if not occurs(value, trusted)):
-            yield f"{', '.join(made_up)} is not in the evidence"
-        for _, command in shell.commands_in(added):
-            words = shell.without_placeholders(normal(command)).replace("=", " ").split()
-            if any(word.strip("\"'") not in normal(trusted) for word in words):
-                yield f"`{command}` was never seen to work"
+        yield from _made_up(added, trusted)
         if calls_broken(added) and not calls_broken(edit.before or ""):
             yield "that a tool is broken is no lesson; say what works"
         if evidence.failure:
@@ -39,12 +30,38 @@ def invented(change: Change, decision: Decision, evidence: Evidence, knowledge: 
             yield from _wording_problems(edit, decision.fact.text)
 
 
+def invented_in_new_text(change: Change, evidence: Evidence, knowledge: Knowledge) -> Iterator[str]:
+    """For changes that carry stored text or seen steps from one place to another."""
+    involved = [skill for name in change.skills if (skill := knowledge.skill(name))]
+    stored = [text for skill in involved for pair in skill.files.items() for text in pair]
+    trusted = "\n".join([evidence.trusted, *change.skills, *stored, *(edit.before or "" for edit in change.edits)])
+    for edit in change.edits:
+        added = edit.added[body_offset(edit.added) :] if edit.before is None else edit.added
+        yield from _made_up(added.replace("/merged-", "/"), trusted)
+
+
+def _made_up(added: str, trusted: str) -> Iterator[str]:
+    known = normal(trusted)
+    added = "\n".join(line for line in added.splitlines() if not _copied(line, known))
+    if made_up := sorted(value for value in values(added) if not occurs(value, known)):
+        yield f"{', '.join(made_up)} is not in the evidence"
+    for _, command in shell.commands_in(added):
+        words = shell.without_placeholders(normal(command)).replace("=", " ").split()
+        if any(word.strip("\"'") not in known for word in words):
+            yield f"`{command}` was never seen to work"
+
+
+def _copied(line: str, known: str) -> bool:
+    """A whole line of trusted text, which spares a long merge the search for each value."""
+    return not line.lstrip().startswith("```") and f"\n{normal(line)}\n" in known
+
+
 def _wording_problems(edit: Edit, said: str) -> Iterator[str]:
     if script(edit.added) not in (script(said), script(edit.removed or said)):
         yield f"write in the user's language ({script(said)})"
         return
     new = terms(edit.added) - terms(edit.removed)
-    if not terms(edit.added) or len(new & terms(said)) < MIN_GROUNDED * len(new):
+    if not terms(edit.added) or len(new & terms(said)) < MIN_GROUNDED * len(new) * (1 if said.isascii() else 0.7):
         yield "use the user's own words; the text says things that they did not"
     elif not new and not edit.removed:
         yield "the text adds nothing"

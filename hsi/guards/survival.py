@@ -6,18 +6,20 @@ from hsi.domain import command as shell
 from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Decision
 from hsi.domain.evidence import Evidence, Failure
-from hsi.domain.knowledge import Knowledge
-from hsi.domain.text import clauses, coverage, occurs, sort_of, terms, values
+from hsi.domain.text import FILLER, clauses, coverage, folded_into, occurs, sort_of, terms, values
 
 KEPT = 0.6  # the share of a clause's words that must still be there for it to count as kept
 
 
-def lost(change: Change, decision: Decision, evidence: Evidence, after: Knowledge) -> Iterator[str]:
+def lost(change: Change, decision: Decision, evidence: Evidence) -> Iterator[str]:
     for edit in change.edits:
         if not edit.removed:
             continue
         if evidence.failure and decision.match:
             yield from _lost_by_fix(edit, evidence.failure, decision.match.stated)
+        elif evidence.note and edit is not change.edits[0]:  # a pair's later entry, folded into the earlier one
+            if not folded_into(edit.removed, change.edits[0].added, change.edits[0].removed):
+                yield "the later entry says more than the rewritten one"
         else:
             yield from _lost_by_correction(edit, decision.fact.text if decision.fact else "")
 
@@ -53,7 +55,15 @@ def _lost_by_correction(edit: Edit, said: str) -> Iterator[str]:
         replaced = coverage(clause, said) >= 0.5 or (clause == superseded and terms(clause) & terms(f"{said} {new}"))
         if not replaced:
             yield f"keep “{clause}”; the user did not change it"
-    # Within one long clause, a correction swaps about as many words as it brings.
-    vanished = terms(old) - terms(new) - terms(said) - terms(" ".join(gone))
-    if len(vanished) > 1 + min(2, len(terms(new) - terms(old))) * (1 if old.isascii() else 2):
+    # A word goes only in exchange for one of the user's, and only where they plainly spoke of that clause.
+    vanished = terms(old) - terms(new) - terms(said) - terms(" ".join(gone)) - FILLER
+    brought = (terms(new) - terms(old)) & terms(said)
+    touched = [clause for clause in clauses(old) if terms(clause) & vanished]
+    spoken_of = all(
+        len(terms(clause) & terms(said)) * 3 >= len(terms(clause))
+        or len(terms(clause) & terms(said)) > 1
+        or values(clause) & set(gone)
+        for clause in touched
+    )
+    if not spoken_of or len(vanished) > min(2, len(brought)) * (1 if old.isascii() else 3):
         yield "copy the old text word for word and change only what the user changed"

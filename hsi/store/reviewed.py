@@ -1,10 +1,12 @@
 """Which evidence has been decided, so that it costs no second call."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 from hsi.domain.decision import Proposal
+from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import STORES, Knowledge
+from hsi.domain.text import shorten
 from hsi.domain.value import Value, digest
 from hsi.store.files import Stored, load, runtime_dir, save
 
@@ -18,6 +20,11 @@ class Resting(Value):
     target: str = ""
     state: str = ""
     attempts: int = 0
+    reason: str = ""
+    because: str = ""
+    needs_user: bool = False
+    waits: bool = False  # for room in a full store
+    held: Evidence | None = None  # such a fact is kept, since its chat will leave the window
 
 
 class Reviewed(Stored):
@@ -31,33 +38,59 @@ class Reviewed(Stored):
         states = {target: _state(target, knowledge, setup) for target in {r.target for r in self.resting.values()}}
         return self.decided.keys() | {key for key, item in self.resting.items() if item.state == states[item.target]}
 
-    def after(self, proposals: Iterable[Proposal], knowledge: Knowledge, setup: str, since: float) -> "Reviewed":
-        """With these endings added, and without what has left the window."""
-        decided = {key: at for key, at in self.decided.items() if at >= since}
-        resting = {key: item for key, item in self.resting.items() if item.at >= since}
+    @property
+    def held(self) -> dict[str, Evidence]:
+        return {key: item.held for key, item in self.resting.items() if item.held}
+
+    def after(
+        self, proposals: Iterable[Proposal], knowledge: Knowledge, setup: str, since: float, stored: Container[str]
+    ) -> "Reviewed":
+        """With these endings added, and without what has left the window.
+
+        Evidence from the inventory has no time; it is remembered for as long as its id is among `stored`.
+        """
+        decided = {key: at for key, at in self.decided.items() if at >= since or key in stored}
+        resting = {key: item for key, item in self.resting.items() if item.at >= since or key in stored or item.held}
         still_open: dict[str, Resting] = {}
         for proposal in proposals:
             evidence, fact = proposal.evidence, proposal.decision.fact
-            keys = [said.id for said in evidence.said] or [evidence.id]
-            for key in keys:
+            for key in evidence.keys:
                 decided[key] = evidence.at
                 resting.pop(key, None)
-            if proposal.bucket in ("apply", "skip") or proposal.final:
+            if proposal.bucket == "apply" and proposal.change:  # our own wording needs no review
+                decided |= dict.fromkeys(proposal.change.written_notes(knowledge), 0.0)
+            if (proposal.bucket in ("apply", "skip") and not proposal.undecided) or proposal.final:
                 continue
-            for key in [fact.source] if fact and fact.source in keys else keys:
+            for key in [fact.source] if fact and fact.source in evidence.keys else evidence.keys:
                 tried = self.resting[key].attempts if key in self.resting else 0
                 attempts = tried + 1 if proposal.undecided else 0
-                state = "" if 0 < attempts < MAX_ATTEMPTS else _state(proposal.target, knowledge, setup)
-                still_open[key] = Resting(at=evidence.at, target=proposal.target, state=state, attempts=attempts)
+                target = "skills:" if evidence.skills and not proposal.change else proposal.target
+                earlier = self.resting[key].held if key in self.resting and proposal.undecided else None
+                still_open[key] = Resting(
+                    at=evidence.at,
+                    target=target,
+                    state="" if 0 < attempts < MAX_ATTEMPTS else _state(target, knowledge, setup),
+                    attempts=attempts,
+                    reason=proposal.reason,
+                    because=shorten(proposal.because, 400),
+                    needs_user=proposal.needs_user or attempts >= MAX_ATTEMPTS,
+                    held=evidence.only(key) if proposal.waits and evidence.at else earlier,
+                    waits=proposal.waits,
+                )
         decided = {key: at for key, at in decided.items() if key not in still_open}
         return Reviewed(decided=decided, resting=resting | still_open)
 
 
 def _state(target: str, knowledge: Knowledge, setup: str) -> str:
+    if target.startswith("skills:"):  # whether a skill can go depends on all the others
+        return digest(
+            setup, *(_state(f"skill:{skill.name}", Knowledge(skills=(skill,)), "") for skill in knowledge.skills)
+        )
     if store := next((store for store in STORES if store == target), None):
         return digest(setup, *knowledge.entries(store), str((knowledge.limits, knowledge.closed, knowledge.provider)))
     if skill := knowledge.skill(target.removeprefix("skill:")):
-        return digest(setup, *skill.files.values(), str((skill.protection, skill.managed, skill.needed_by)))
+        standing = (skill.protection, skill.managed, skill.needed_by, skill.unwritable)
+        return digest(setup, *skill.files.values(), str(standing))
     return digest(setup, *(skill.name for skill in knowledge.skills))  # it attached nowhere, and a new skill might fit
 
 

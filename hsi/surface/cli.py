@@ -9,6 +9,8 @@ import json
 import sys
 from typing import Any
 
+from hsi.surface.calibration_cli import add_calibrate_arguments, add_eval_arguments
+
 _SINCE: dict[str, Any] = {"type": float, "metavar": "N"}
 
 
@@ -28,9 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser, standalone: bool = False) -> 
     improve = command("improve", "Learn from past chats, and fix skills and memory")
     improve.add_argument("--dry-run", action="store_true", help="show the changes and make none")
     improve.add_argument("--since-hours", **_SINCE, help="how far back to look (default: 30 days)")
-    command("calibrate", "Tune the prompt overlays on your own outcomes")
+    improve.add_argument("--from-run", metavar="FILE", help="apply exactly what this dry run previewed, with no model")
+    add_calibrate_arguments(command("calibrate", "Tune the prompt overlays on your own outcomes"))
     if not standalone:
         return
+    add_eval_arguments(command("eval", "Score overlays on cases or scenarios, with any model and no Hermes"))
     demo = command("demo", "Watch it work on a sample Hermes home in a temporary folder")
     demo.add_argument("--model", help="a litellm model string (default: replay recorded replies)")
     demo.add_argument("--base-url", default="", help="of an OpenAI-compatible endpoint")

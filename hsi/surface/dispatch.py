@@ -4,7 +4,7 @@ from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
 
-from hsi.domain.errors import HsiError
+from hsi.surface.calibration_cli import call_calibrate, call_eval
 
 
 def call(args: Namespace, progress: Callable[[str], None]) -> Any:
@@ -24,9 +24,14 @@ def call(args: Namespace, progress: Callable[[str], None]) -> Any:
         case "improve":
             from hsi.commands.improve import improve
 
-            return improve(dry_run=args.dry_run, since_hours=args.since_hours, progress=progress)
-        case "demo":
+            return improve(
+                dry_run=args.dry_run, since_hours=args.since_hours, from_run=args.from_run, progress=progress
+            )
+        case "calibrate":
+            return call_calibrate(args, progress)
+        case "eval":
+            return call_eval(args, progress)
+        case _:
             from hsi.surface.demo import demo
 
             return demo(args.model, args.base_url, args.record, progress)
-    raise HsiError("`calibrate` is not built yet")

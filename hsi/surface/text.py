@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from hsi.surface import calibration_text
 from hsi.surface.line import Line, ago, brief, cost, count, diff_lines
 
 if TYPE_CHECKING:
@@ -57,6 +58,8 @@ def _improve(result: "ImproveResult") -> Iterator[Line]:
     for (bucket, reason), number in sorted(themes.items(), key=lambda theme: (theme[0][0] == "skip", -theme[1]))[:4]:
         yield Line(f"  {bucket} ×{number}: {reason}", "quiet")
     yield from (Line(f"! {brief(notice, 300)}", "warning") for notice in result.notices)
+    for name, state in result.curator_transitions.items():
+        yield Line(f"  Curator: {name} is now {state}")
     if result.backlog:
         yield Line(f"Waiting for the next run: {count(result.backlog, 'item')}")
     if result.aged_out:
@@ -92,4 +95,4 @@ _VIEWS: dict[str, Callable[[Any], Iterator[Line]]] = {
 
 def lines_of(result: object) -> Iterator[Line]:
     """By the type's name, so that showing one result does not import every command."""
-    return _VIEWS[type(result).__name__](result)
+    return (_VIEWS | calibration_text.VIEWS)[type(result).__name__](result)
