@@ -19,7 +19,7 @@ from hsi.evidence.attribution import failure_matches, text_matches
 from hsi.resources import data_path
 from hsi.store.files import first_problem
 
-Part = Role | Literal["flow"]
+Part = Literal[Role, "flow"]
 Label = Literal["model", "user", "history", "outcome", "none"]
 
 _EXPECTS: dict[Part, tuple[str, ...]] = {

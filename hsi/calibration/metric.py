@@ -61,7 +61,7 @@ def _resolver(case: Case, expect: Expected, answer: Any) -> Grade:
 
 def _extractor(case: Case, expect: Expected, answer: Any) -> Grade:
     texts = [said.text for said in case.evidence.said]
-    kept = [fact for fact in answer.facts if fact.home != "nowhere" and not getattr(fact, "withdrawn", False)]
+    kept = [fact for fact in answer.facts if fact.home != "nowhere" and not fact.withdrawn]
     found = {next((n for n, text in enumerate(texts, 1) if fact.text in text), 1): fact for fact in kept}
     wanted = {fact.message: fact for fact in expect.facts or () if fact.home != "nowhere"}
     wrong = [
@@ -109,7 +109,10 @@ def _planner(case: Case, expect: Expected, answer: Any) -> Grade:
 
 
 def _editor(case: Case, expect: Expected, answer: Any) -> Grade:
-    if case.decision and (found := problems(answer.change, case.decision, case.evidence, case.knowledge)):
+    # Room in a full store is made in a later step.
+    if found := case.decision and problems(
+        answer.change, case.decision, case.evidence, case.knowledge, ignore_caps=True
+    ):
         return Grade(result="missed", feedback=f"The text was refused: {'; '.join(found)}.")
     result, why = expect.judge(case.knowledge, answer.change.applied_to(case.knowledge))
     return Grade(result=result, feedback=why and f"After the change, {why}.")

@@ -120,6 +120,10 @@ def _ask(role: Role, lines: list[str], mistakes: list[str], refused: str) -> dsp
     operations = ("reword", "drop") if len(numbers) > 1 else ("reword",)
     edits = ["add", *(f"{operation} {key}" for operation in operations for key in rules)]
     predict = dspy.Predict(ProposeRule.with_updated_fields("edit", type_=one_of(edits)), temperature=0.7)
+    # Each is sent as one JSON string, and a small model reads escapes badly.
+    mistakes = [
+        " | ".join(map(str.strip, text.replace('"', "'").replace(":\n", ": ").split("\n"))) for text in mistakes
+    ]
     token = caller.set(("reflection", "evaluator"))
     try:
         with dspy.context(adapter=CompactAdapter()):

@@ -1,0 +1,43 @@
+"""Planner cases, and a scripted model that gets them right only under one rule in its overlay."""
+
+import json
+
+from scripted import Scripted
+
+from hsi.calibration.cases import Case
+
+RULE = "When a wish is meant to stand: take the offered action."
+
+
+def row(number, lasting=True, **more):
+    text = f"Invoices go in tray {100 + number} for good." if lasting else f"Use desk {100 + number} this afternoon."
+    fact = {"fact": {"type": "iron_rule"}}
+    case = {"id": f"own-{number}", "role": "planner", "evidence": {"said": [text]}, "decision": fact}
+    return case | {"expect": {"act": lasting}} | more
+
+
+def rows(count=48, start=0):
+    return [row(number, lasting=number % 3 > 0) for number in range(start, start + count)]
+
+
+def cases(count=48):
+    return [Case.model_validate(case) for case in rows(count)]
+
+
+def write(path, lines):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
+    return path
+
+
+def teachable(acts_on="Invoices go", **answers):
+    def acts(question):
+        return RULE in question.system and any(piece in question.user for piece in acts_on.split("|"))
+
+    script = {
+        "types": {"Invoices go": "iron_rule"},
+        "action": lambda question: None if acts(question) else "skip",
+        "when": "a wish is meant to stand",
+        "then": "take the offered action",
+    }
+    return Scripted(**script | answers)

@@ -1,0 +1,196 @@
+"""Cases, the metric, the proposer and the gate. None of these needs Hermes."""
+
+import json
+import random
+
+import dspy
+import pytest
+from calibration_samples import RULE, cases, row, teachable, write
+from samples import api_key
+from scripted import Scripted
+
+import hsi
+from hsi.calibration.budget import Purse, SearchSpent
+from hsi.calibration.cases import Case, load_cases, public_cases
+from hsi.calibration.copying import Particulars
+from hsi.calibration.gate import Sample, judge_gain
+from hsi.calibration.metric import expects_action
+from hsi.calibration.pool import Pool, side
+from hsi.calibration.private import cases_dir, read_cases, update_harvest
+from hsi.calibration.proposer import Proposer
+from hsi.calibration.search import weights
+from hsi.calibration.stats import interval, sign_test, tally
+from hsi.domain.calibration import Gate
+from hsi.domain.chat import ChatReply
+from hsi.domain.errors import UsageError
+from hsi.store.candidates import CalibrationLine
+
+
+def test_a_case_file_may_have_a_bom_crlf_and_blank_lines(tmp_path):
+    path = tmp_path / "cases.jsonl"
+    path.write_bytes(f"\ufeff{json.dumps(row(1))}\r\n\r\n  \r\n{json.dumps(row(2))}".encode())
+    assert [case.decision.fact.text[:23] for case in load_cases(path)] == [f"Invoices go in tray 10{n}" for n in (1, 2)]
+
+
+@pytest.mark.parametrize(
+    ("line", "problem"),
+    [
+        ("{", "not one JSON object"),
+        ("[]", "dictionary"),
+        (json.dumps(row(1)), "used twice"),
+        (json.dumps(row(2, role="boss")), "role"),
+        (json.dumps(row(2, expect={"accept": True})), "needs act"),
+        (json.dumps(row(2, decision=None)), "needs a `decision`"),
+        (json.dumps(row(2, decision={"skill": "absent"})), "not in `knowledge`"),
+        (json.dumps(row(2, role="flow", expect={"checks": [{"in": "memory", "has": ["("]}]})), "regular expression"),
+    ],
+)
+def test_a_malformed_case_names_its_file_and_line(tmp_path, line, problem):
+    path = tmp_path / "bad.jsonl"
+    path.write_text(f"{json.dumps(row(1))}\n\n{line}\n")
+    with pytest.raises(UsageError, match=rf"bad\.jsonl, line 3: .*{problem}"):
+        load_cases(path)
+
+
+def test_private_cases_are_redacted_and_a_correction_keeps_its_side(home):
+    found = Case.model_validate(row(1, group="chat-1", evidence={"said": [f"My key is {api_key()}"]}))
+    update_harvest(home, [], [found])
+    assert api_key() not in (cases_dir(home) / "harvested.jsonl").read_text()
+    write(cases_dir(home) / "corrections.jsonl", [row(1, False, group="other", why=api_key())])
+    (case,), _ = read_cases(home, [])
+    assert (case.group, case.expect.act, api_key() in case.why) == ("chat-1", False, False)
+
+
+def test_the_same_failure_in_a_later_chat_stays_on_its_side(home):
+    for number in (1, 2):
+        evidence = {"failure": {"command": "a", "error": "b", "signature": "same"}, "chats": [f"chat-{number}"]}
+        found = {"id": str(number), "group": f"chat-{number}", "role": "flow", "evidence": evidence}
+        update_harvest(home, [], [Case.model_validate(found)])
+    assert [case.group for case in load_cases(cases_dir(home))] == ["chat-1", "chat-1"]
+
+
+@pytest.mark.parametrize("role", ["target_resolver", "memory_gap_extractor", "planner", "editor", "evaluator"])
+def test_each_role_has_enough_public_chats_held_out_for_the_sign_test(role):
+    pool = Pool.of([], public_cases(), [role])
+    assert Sample.of([case for case in pool.held_out if case.role == role], []).can_pass
+    assert pool.train and pool.validation
+
+
+def test_the_score_for_doing_nothing_is_what_an_idle_model_gets():
+    idle = Scripted(action="skip", verdict="reject", resolution="unresolved", skill="none")
+    asked = [case for case in public_cases() if case.role in ("planner", "evaluator", "target_resolver")]
+    rows = hsi.evaluate(hsi.SelfImprovement(), asked, hsi.model(idle)).rows
+    assert [row.id for row in rows if (row.result == "passed") != row.idle] == []
+
+
+def test_doing_nothing_does_not_pay_where_most_cases_expect_nothing():
+    mostly_idle = [Case.model_validate(row(number, lasting=number < 2)) for number in range(20)]
+    cost = weights(mostly_idle)
+    idling, always_acting = (sum(cost[c.id] for c in mostly_idle if expects_action(c) == act) for act in (True, False))
+    assert idling >= always_acting - 1e-9 > 0
+
+
+def test_an_unusable_reply_is_an_error_even_where_nothing_was_to_be_done():
+    case = Case.model_validate(row(1, role="flow", expect={"unchanged": True}))
+    total = hsi.evaluate(hsi.SelfImprovement(), [case], hsi.model(lambda request: ChatReply("?"))).total
+    assert (total.passed, total.errors, total.missed) == (0, 1, 0)
+
+
+PRIVATE = [
+    "Ask Marguerite before you restart wren7 on port 2290.",
+    "以后请把周报发到财务部的共享邮箱。",
+    "never use bold",
+]
+
+
+@pytest.mark.parametrize(
+    ("rule", "copies"),
+    [
+        ("When marguerite is named: skip.", True),
+        ("When the port is 2290: skip.", True),
+        ("When it is about wren7: skip.", True),
+        ("When 周报发到财务部: skip.", True),
+        ("When the user says never use bold: skip.", True),
+        ("When a rule says whom to ask before a restart: answer lasting.", False),
+    ],
+)
+def test_a_rule_may_not_copy_from_a_case(rule, copies):
+    particulars = Particulars([Case.model_validate(row(1, evidence={"said": PRIVATE}))], "")
+    assert bool(particulars.copied_in(rule)) == copies
+
+
+@pytest.mark.parametrize(
+    ("overlay", "answers", "result"),
+    [
+        ("One.\nTwo.", {}, f"One.\nTwo.\n{RULE}"),
+        ("One.\nTwo.", {"edit": "reword r1"}, f"{RULE}\nTwo."),
+        ("One.\nTwo.", {"edit": "drop r2"}, "One."),
+        ("One.", {"when": "it names tray 101"}, None),
+        ("One.", {"then": f"use {api_key()}"}, None),
+        ("One.\n" * 149 + "Last.", {}, None),
+    ],
+    ids=["add", "reword", "drop", "copied", "secret", "cap"],
+)
+def test_the_proposer_makes_one_typed_edit_or_none(overlay, answers, result):
+    proposer, model, name = Proposer(Particulars(cases(3), "")), teachable(**answers), "planner.predict"
+    with dspy.context(lm=hsi.model(model)):
+        assert proposer({name: overlay}, {name: [{"Feedback": "Wrong"}]}, [name]).get(name) == result
+    assert proposer.attempts[-1].fate == ("tried" if result else "refused")
+    assert len(model.asked[0].system + model.asked[0].user) < 4000
+
+
+def test_the_statistics_match_known_values():
+    assert (sign_test(5, 0), sign_test(0, 0), sign_test(8, 2)) == (1 / 32, 1.0, 56 / 1024)
+    assert interval(8, 10) == pytest.approx((0.4902, 0.9433), abs=1e-4)
+    assert tally([("a", 1), ("a", 1), ("a", 1), ("b", 1), ("b", -1), ("c", -1)]) == (1, 1)
+
+
+@pytest.mark.parametrize("cases_a_chat", [1, 4])
+def test_noise_is_promoted_in_at_most_5_percent_of_trials(cases_a_chat):
+    """The cases of one chat rise and fall together, which would fool a test that counted cases."""
+    noisy = [Case.model_validate(row(n, group=f"chat-{n // cases_a_chat}")) for n in range(50 * cases_a_chat)]
+    pool = Pool.of(noisy, [], ["planner"])
+    sample, fates = Sample.of(pool.held_out, []), []
+
+    def noise(draw):
+        results = {group: draw.choice(["passed", "missed"]) for group in sorted(sample.groups)}
+        return lambda case: results[case.group]
+
+    for draw in map(random.Random, range(600)):
+        fates.append(judge_gain(pool, sample, noise(draw), noise(draw)).fate)
+    assert 0 < fates.count("promoted") <= 0.05 * len(fates)
+
+
+def test_four_better_chats_are_too_few_and_five_are_enough():
+    pool = Pool.of(cases(), [], ["planner"])
+
+    def fate(count):
+        better = pool.held_out[:count]
+        after = lambda case: "passed" if case in better else "missed"  # noqa: E731
+        return judge_gain(pool, Sample.of(pool.held_out, []), lambda case: "missed", after).fate
+
+    assert (fate(4), fate(5)) == ("insufficient_evidence", "promoted")
+
+
+def test_testing_again_needs_fresh_chats_or_a_stricter_level():
+    held_out = [case for case in cases(80) if side(case.group) == "held_out"]
+    history, samples = [], []
+    for night, count in enumerate([10, 10, 13, 18]):
+        sample = Sample.of(held_out[:count], history, f"trial-{night}")
+        gate = Gate(fate="rejected", reason="", level=sample.level, groups=tuple(sorted(sample.groups)))
+        history.append(CalibrationLine(at=night, status="rejected", trial=f"trial-{night}", gate=gate))
+        samples.append((len(sample.groups), sample.level))
+    assert samples == [(10, 0.05), (10, 0.025), (10, 0.0125), (8, 0.05)]
+
+
+def test_the_search_stops_when_the_gate_needs_the_time_that_is_left(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(Purse, "seconds", property(lambda purse: clock[0]))
+    purse = Purse(calls=1000, minutes=10)
+    purse.reserved = 40
+    with pytest.raises(SearchSpent):
+        while True:
+            purse.check()
+            clock[0] += 5
+            purse.count("planner", ChatReply(""))
+    assert 40 * 5 <= purse.seconds_left < 60 * 5
