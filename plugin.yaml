@@ -14,3 +14,4 @@ provides_hooks:
   - on_session_end
   - subagent_stop
   - api_request_error
+  - transform_tool_result

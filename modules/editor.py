@@ -4,11 +4,12 @@ from hsi.domain.change import Change
 from hsi.domain.decision import Decision
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge, Store
+from hsi.domain.upkeep import exact_change
 from hsi.modules.adapter import render_inputs
 from hsi.modules.brief import brief
 from hsi.modules.predict import RolePredict
 from hsi.modules.tasks import library, memory
-from hsi.modules.tasks.patch import patch_task
+from hsi.modules.tasks.patch import describe_task, patch_task
 from hsi.modules.tasks.task import Task
 from hsi.signatures.editor import WriteChange
 
@@ -48,6 +49,10 @@ class Editor(dspy.Module):
 
     def _task(self, evidence: Evidence, knowledge: Knowledge, decision: Decision) -> Task | Change:
         fact, skill = decision.fact, knowledge.skill(decision.skill)
+        if exact := exact_change(decision, evidence, knowledge):
+            return exact
+        if skill and decision.operation == "describe":
+            return describe_task(skill, evidence)
         if decision.action == "create_skill":
             return library.create_task(evidence)
         if skill:

@@ -48,7 +48,7 @@ class Planner(dspy.Module):
 def _situations(evidence: Evidence, decision: Decision) -> list[Situation]:
     """The one that calls for the option, and those that speak against it."""
     if decision.operation == "restore" or decision.action == "calibrate_evaluator":
-        return ["change_was_wrong", "different" if evidence.said else "passing_glitch"]
+        return ["change_was_wrong", "different" if evidence.cause == "objected" else "passing_glitch"]
     if decision.maintenance_action == "merge":
         return ["same_job", "different"]
     if decision.action == "archive_skill":

@@ -12,6 +12,7 @@ from hsi.domain.roles import ROLES, Role
 from hsi.domain.text import sentences, values
 from hsi.evidence import options, triage
 from hsi.evidence.attribution import owners
+from hsi.evidence.consequences import follow_up
 from hsi.guards.check import problems
 from hsi.modules.editor import Editor
 from hsi.modules.evaluator import Evaluator
@@ -95,6 +96,8 @@ class SelfImprovement(dspy.Module):
             yield triage.settle_failure(evidence, knowledge) or self._resolve(evidence, knowledge, None)
         elif evidence.kind == "workflow":
             yield self._home_for_steps(evidence, knowledge, Decision(action="create_skill", operation="steps"))
+        elif evidence.kind in ("outcome", "finding"):
+            yield self._plan(evidence, knowledge, follow_up(evidence, knowledge))
         elif evidence.note:
             yield options.settle_notes(evidence, knowledge) or self._stored(evidence, evidence.note, knowledge)
         else:
@@ -172,6 +175,9 @@ class SelfImprovement(dspy.Module):
         if plan.action in ("skip", "defer"):
             decision = option.model_copy(update={"action": plan.action})
             return Proposal(evidence=evidence, decision=decision, bucket=plan.action, reason=plan.reason)
+        if plan.action == "calibrate_evaluator":
+            reason = "the evaluator accepted a change that did not hold; `calibrate` learns from it"
+            return Proposal(evidence=evidence, decision=option, bucket="defer", reason=reason, final=True)
         return self.write(Proposal(evidence=evidence, decision=option, bucket="apply", reason=plan.reason), knowledge)
 
     def write(self, planned: Proposal, knowledge: Knowledge, feedback: str = "") -> Proposal:

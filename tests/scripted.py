@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from hsi.domain.chat import ChatReply
+from hsi.domain.command import commands_in, shape
 
 ROLE_BY_OPENING = {
     "An AI assistant works": "target_resolver",
@@ -12,6 +13,7 @@ ROLE_BY_OPENING = {
     "You decide": "planner",
     "You write": "editor",
     "You review": "evaluator",
+    "You are an assistant that does a job": "stand_in",
 }
 
 NEW_SKILL = {
@@ -70,6 +72,7 @@ class Scripted:
         return json.dumps({"types": answer} if "m1" in answer else answer)
 
     def _answer(self, name, question):
+        name = "next_command" if question.role == "stand_in" else name
         given = self.answers.get(name)
         if (given := given(question) if callable(given) else given) is not None:
             return given
@@ -78,6 +81,11 @@ class Scripted:
         if name == "type":
             note = question.given("note")
             return self._type(note, "user_pref" if note.startswith(("Prefers", "Likes")) else "environment_fact")
+        if name == "next_command":  # the skill's first step that has not been run
+            skill, _, rest = question.user.partition("\nalready_run:")
+            done = {shape(json.loads(step)) for step in re.findall(r'- (".*")', rest)}
+            text = "\n".join(map(json.loads, re.findall(r'- (".*")', skill)))
+            return next((step for _, step in commands_in(text) if shape(step) not in done), "true")
         if name == "command":
             return question.given("task").partition("that is: ")[2]
         if name in NEW_SKILL:

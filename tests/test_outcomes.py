@@ -37,6 +37,7 @@ def patched(home):
         ([[LOADED, FAILURE, ran(WORKS)]], "recurred", "ignored"),
         ([[LOADED, ran(WORKS, "error: unknown option", 2), ran(FAILS)]], "recurred", "followed_and_wrong"),
         ([[said("Undo your change to db-snapshot.")]], "reverted", "objected"),
+        ([[said("Roll back the database with db-snapshot, the data is wrong.")]], "pending", None),
         ([[said("Undo my last commit.")]], "pending", None),
     ],
 )

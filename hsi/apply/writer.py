@@ -21,11 +21,12 @@ from hsi.store.ledger import Ledger
 class Writer:
     def __init__(self, home: Path, settings: Settings, run: str, prompts: dict[Role, str]) -> None:
         self._ledger, self._settings, self._run, self.prompts = Ledger(home), settings, run, prompts
+        self.refused: tuple[str, ...] = ()
         self.episodes: list[Episode] = []  # those of this run
 
     def apply(self, proposal: Proposal, change: Change, models: tuple[str, ...]) -> Proposal:
         """The proposal as it really ended."""
-        fresh = read_knowledge(self._settings)
+        fresh = read_knowledge(self._settings).model_copy(update={"refused": self.refused})
         if not change.applies_to(fresh):
             return proposal.ended("defer", f"collision: {change.target} changed while this run worked", undecided=True)
         if found := problems(change, proposal.decision, proposal.evidence, fresh):
@@ -37,6 +38,7 @@ class Writer:
             change=change,
             decision=proposal.decision,
             evidence=proposal.evidence,
+            rehearsal=proposal.rehearsal,
             prompts=self.prompts,
             models=models,
         )

@@ -7,16 +7,20 @@ from pathlib import Path
 
 from hsi import __version__
 from hsi.apply.writer import Writer
+from hsi.commands.health import scan, update_notes, verified_dates
 from hsi.commands.models import require_dspy, routed
+from hsi.commands.outcomes import refresh_outcomes
 from hsi.commands.preview import apply_preview, read_preview
 from hsi.commands.results import DecisionView, ImproveArtifact, ImproveResult, MemoryChange, Proof
 from hsi.domain.chat import Chat
 from hsi.domain.decision import BUCKETS, Proposal
 from hsi.domain.errors import HsiError, UsageError
+from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.settings import Settings
 from hsi.domain.usage import Usage
 from hsi.domain.value import digest
+from hsi.evidence.consequences import consequences, refused_lessons, repairs
 from hsi.evidence.gather import gather
 from hsi.evidence.inventory import inventory
 from hsi.host.history import history_mark, read_sessions
@@ -26,6 +30,7 @@ from hsi.host.model import describe_routes
 from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
 from hsi.observe import journal
+from hsi.store.ledger import Ledger
 from hsi.store.lock import run_lock
 from hsi.store.overlays import Overlays, read_overlays
 from hsi.store.reviewed import Reviewed, read_reviewed, save_reviewed
@@ -84,6 +89,7 @@ class _Run:
     proof: Proof = field(default_factory=Proof)
     notices: list[str] = field(default_factory=list)
     transitions: dict[str, str] = field(default_factory=dict)
+    standing: set[str] = field(default_factory=set)  # ids of outcomes and findings, remembered while they last
     backlog: int = 0
     aged_out: int = 0
     error: str = ""
@@ -104,6 +110,7 @@ class _Run:
 
     def replay(self, preview: ImproveArtifact) -> None:
         self.writer.prompts = {role: prompt.hash for role, prompt in preview.prompts.items()}
+        self._own_evidence(read_knowledge(self.settings))
         self.proposals += apply_preview(preview, self.writer, self.settings.budget)
         # A conversation may hold more than was applied; the next run finds those facts stored and skips them.
         applied = [p for p in self.proposals if (p.bucket == "apply" or p.final) and len(p.evidence.keys) == 1]
@@ -120,6 +127,12 @@ class _Run:
             return
         progress("reading the history")
         knowledge = read_knowledge(settings)
+        if not (home / "state.db").exists():
+            self.notices.append("this home has no state.db, so only what the hooks saw was read")
+        if any(skill.protection == "telemetry_unreadable" for skill in knowledge.skills):
+            self.notices.append("no skill is edited until skills/.usage.json and skills/.hub/lock.json can be read")
+        own = self._own_evidence(knowledge)
+        knowledge = knowledge.model_copy(update={"refused": self.writer.refused})
         closed = reviewed.closed(knowledge, self.setup)
         gathered = gather(
             read_sessions(home, self.since, settings.owner_ids),
@@ -128,12 +141,13 @@ class _Run:
             limit=settings.budget.calls,
             window_chars=settings.context_chars,
         )
-        evidence = [held for key, held in reviewed.held.items() if key not in closed] + gathered.evidence
+        evidence = [held for key, held in reviewed.held.items() if key not in closed]
+        evidence += sorted([*gathered.evidence, *(e for e in own if e.id not in closed)], key=lambda e: -e.score)
         waiting, finished = list(gathered.left_over), self.proposals
         if evidence:
             from hsi.commands.work import Work
 
-            work = Work(settings, self.overlays, knowledge, None if self.dry_run else self.writer)
+            work = Work(settings, self.overlays, knowledge, None if self.dry_run else self.writer, verified_dates(home))
             work.through(evidence, chat or routed(settings), progress)
             self.proposals, self.usage, self.error = work.proposals, work.meter.usage, work.error
             self.overlays, knowledge, finished = work.overlays, work.knowledge, work.finished
@@ -144,6 +158,19 @@ class _Run:
         self.aged_out = sum(at < min(self.since, self.window) for at in reviewed.waiting)
         if not self.dry_run and (self.usage.calls or not self.error):
             self._remember(reviewed, finished, knowledge, tuple(waiting), "" if self.backlog else mark)
+            update_notes(home, knowledge, finished, gathered.writes, self.now)
+            if self.proposals:  # so that `status` and the notice on a skill speak of what is there now
+                scan(home, settings, knowledge)
+
+    def _own_evidence(self, knowledge: Knowledge) -> list[Evidence]:
+        """What became of earlier changes, and what the health scan can have repaired."""
+        episodes = Ledger(self.home).episodes()
+        outcomes = refresh_outcomes(self.home, self.settings, knowledge).by_episode if episodes else {}
+        findings = scan(self.home, self.settings, knowledge, save=not self.dry_run).findings
+        own = [*consequences(episodes, outcomes), *repairs(findings, knowledge)]
+        self.writer.refused = refused_lessons(episodes, outcomes)
+        self.standing = {evidence.id for evidence in own}
+        return own
 
     def _age_skills(self) -> None:
         if self.settings.run_curator_transitions and not self.dry_run and curator_state() == "paused":
@@ -156,7 +183,9 @@ class _Run:
         self, reviewed: Reviewed, ended: list[Proposal], knowledge: Knowledge, waiting: tuple[float, ...], mark: str
     ) -> None:
         since = min(self.since, self.window - REMEMBERED_DAYS * DAY)
-        reviewed = reviewed.after(ended, knowledge, self.setup, since, {item.id for item in inventory(knowledge)})
+        reviewed = reviewed.after(
+            ended, knowledge, self.setup, since, self.standing | {item.id for item in inventory(knowledge)}
+        )
         save_reviewed(self.home, reviewed.model_copy(update={"waiting": waiting, "mark": mark}))
 
     def record(self) -> ImproveResult:

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 
 import dspy
 
+from hsi.apply.rehearsal import Rehearser
 from hsi.apply.writer import Writer
+from hsi.domain.change import Change
 from hsi.domain.chat import Chat
 from hsi.domain.decision import Proposal, archives_in
 from hsi.domain.evidence import Evidence
-from hsi.domain.knowledge import Knowledge
+from hsi.domain.frontmatter import with_last_verified
+from hsi.domain.knowledge import SKILL_FILE, Knowledge
 from hsi.domain.roles import RouteKey
 from hsi.domain.settings import Settings
 from hsi.host.knowledge import read_knowledge
@@ -29,6 +33,7 @@ class Work:
     overlays: Overlays
     knowledge: Knowledge
     writer: Writer | None
+    verified: Mapping[str, date]  # by skill, the date of its last clean scan
     proposals: list[Proposal] = field(default_factory=list)
     finished: list[Proposal] = field(default_factory=list)  # those whose evidence was worked through to its end
     waiting: list[Evidence] = field(default_factory=list)
@@ -39,6 +44,7 @@ class Work:
         budget = self.settings.budget
         self.meter = Meter(budget.calls, budget.tokens, budget.minutes)
         self.overlays = self.overlays.under(kernel_hash())
+        self.rehearser = Rehearser(self.settings.context_chars)
         self.program = SelfImprovement(self.overlays.texts, self.settings.context_chars)
 
     def through(
@@ -71,14 +77,28 @@ class Work:
             related = (text for said in evidence.said for text in recall(knowledge.provider, said.text))
             knowledge = knowledge.model_copy(update={"recalled": tuple(dict.fromkeys(related))})
         for proposal in self.program(evidence=evidence, knowledge=knowledge).proposals:
-            if proposal.bucket == "apply" and proposal.change:
+            if proposal.bucket == "apply":
                 self._check_changes_left()
+                proposal = self.rehearser.vetted(proposal, self.program, self.knowledge)
+            if proposal.bucket == "apply" and proposal.change:
+                change = self._stamped(proposal.change)
+                proposal = proposal.model_copy(update={"change": change})
                 if self.writer:
-                    proposal = self.writer.apply(proposal, proposal.change, self.meter.usage.models)
-                    self.knowledge = read_knowledge(self.settings)
-                else:
-                    self.knowledge = proposal.change.applied_to(self.knowledge)
+                    proposal = self.writer.apply(proposal, change, self.meter.usage.models)
+                    self.knowledge = read_knowledge(self.settings).model_copy(update={"refused": knowledge.refused})
+                elif change.applies_to(self.knowledge):
+                    self.knowledge = change.applied_to(self.knowledge)
             self.proposals.append(proposal)
+
+    def _stamped(self, change: Change) -> Change:
+        """A clean scan's date goes into a skill only along with a patch that is made anyway."""
+        edits = (
+            edit.model_copy(update={"after": with_last_verified(edit.after, self.verified[edit.skill])})
+            if change.kind == "patch" and edit.after and edit.file == SKILL_FILE and edit.skill in self.verified
+            else edit
+            for edit in change.edits
+        )
+        return change.model_copy(update={"edits": tuple(edits)})
 
     def _check_changes_left(self) -> None:
         if sum(proposal.bucket == "apply" for proposal in self.proposals) >= self.settings.budget.changes:

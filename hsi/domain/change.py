@@ -3,7 +3,7 @@
 import difflib
 from typing import Literal
 
-from hsi.domain.knowledge import SKILL_FILE, STORES, Knowledge, Note, Skill, described
+from hsi.domain.knowledge import SKILL_FILE, STORES, Knowledge, Note, Skill, described, unstamped
 from hsi.domain.value import Value
 
 
@@ -58,6 +58,18 @@ class Edit(Value):
     def removed(self) -> str:
         return _lines_only_in(self.before, self.after)
 
+    def inverse(self, knowledge: Knowledge) -> "Edit | None":
+        """Takes this edit back and keeps what others changed since. None when that cannot be done exactly."""
+        if self.place == "external" or self.archives:
+            return None
+        if self.stands_in(knowledge):
+            return self.model_copy(update={"before": self.after, "after": self.before})
+        skill = knowledge.skill(self.skill) if self.place == "skill" else None
+        now = skill.files.get(self.file, "") if skill else ""
+        if not (self.before and self.added) or now.count(self.added) != 1:
+            return None
+        return self.model_copy(update={"before": now, "after": now.replace(self.added, self.removed)})
+
     def stands_in(self, knowledge: Knowledge) -> bool:
         """Whether the snapshot shows this edit as made."""
         if self.place == "external":
@@ -101,7 +113,7 @@ class Edit(Value):
 
 def _lines_only_in(text: str | None, other: str | None) -> str:
     known = set((other or "").splitlines())
-    return "\n".join(line for line in (text or "").splitlines() if line not in known).strip()
+    return "\n".join(line for line in unstamped(text or "").splitlines() if line not in known).strip()
 
 
 ChangeKind = Literal[
@@ -134,6 +146,11 @@ class Change(Value):
             for note in notes
             if any(note.text in text or text in note.text.splitlines() for text in added)
         }
+
+    def inverse(self, knowledge: Knowledge) -> "Change | None":
+        """In reverse order, so that again whatever adds comes first. Room that was made stays."""
+        edits = [edit.inverse(knowledge) for edit in reversed(self.without_compaction().edits)]
+        return Change(kind="restore", target=self.target, edits=tuple(filter(None, edits))) if all(edits) else None
 
     def applies_to(self, knowledge: Knowledge) -> bool:
         try:

@@ -6,7 +6,9 @@ from typing import Literal
 from hsi.domain.change import Change
 from hsi.domain.evidence import Evidence, Match
 from hsi.domain.knowledge import Note, Store
-from hsi.domain.value import Value
+from hsi.domain.rehearsal import Rehearsal
+from hsi.domain.text import values
+from hsi.domain.value import Value, digest
 
 Bucket = Literal["apply", "defer", "skip", "block"]
 BUCKETS: tuple[Bucket, ...] = ("apply", "defer", "skip", "block")
@@ -66,7 +68,9 @@ class Fact(Value):
 class Decision(Value):
     action: Action
     maintenance_action: Literal["patch", "merge"] | None = None
-    operation: Literal["move", "deduplicate", "memory_to_skill", "steps", "restore"] | None = None
+    operation: (
+        Literal["move", "deduplicate", "memory_to_skill", "steps", "restore", "repair", "describe", "emphasise"] | None
+    ) = None
     skill: str = ""
     source: str = ""  # the skill that is merged into `skill`
     match: Match | None = None
@@ -81,6 +85,7 @@ class Proposal(Value):
     reason: str
     decision: Decision = Decision(action="skip")
     change: Change | None = None
+    rehearsal: Rehearsal | None = None
     unmatched: bool = False  # the evidence attached nowhere
     undecided: bool = False  # a failed call or a spent budget: the evidence waits for the next run
     needs_user: bool = False
@@ -112,3 +117,11 @@ def because(evidence: Evidence, decision: Decision) -> str:
 def archives_in(proposals: Iterable[Proposal]) -> int:
     applied = [proposal.change for proposal in proposals if proposal.bucket == "apply" and proposal.change]
     return sum(edit.archives for change in applied for edit in change.edits)
+
+
+def lesson_of(evidence: Evidence, decision: Decision) -> str:
+    """The same for the same lesson, however many more chats have shown it since."""
+    if evidence.failure:
+        flags = sorted(value for value in values(evidence.failure.command) if value.startswith("-"))
+        return digest(evidence.failure.signature, *flags, decision.skill)
+    return digest(decision.fact.source or decision.fact.text) if decision.fact else evidence.id

@@ -2,7 +2,10 @@
 
 from typing import Literal
 
+from hsi.domain.change import Change
+from hsi.domain.finding import Finding
 from hsi.domain.knowledge import SKILL_FILE, Note
+from hsi.domain.rehearsal import Use
 from hsi.domain.value import Value
 
 Strength = Literal["weak", "medium", "strong"]
@@ -13,6 +16,17 @@ MatchKind = Literal[
     "program",  # it uses the same program
     "loaded",  # it was only loaded beforehand
     "search",  # it only shares words with the evidence
+]
+
+
+Cause = Literal[
+    "never_loaded",
+    "ignored",
+    "followed_and_wrong",
+    "said_again",
+    "objected",
+    "undone_by_hand",
+    "restored",
 ]
 
 
@@ -57,7 +71,9 @@ class Failure(Value):
 class Evidence(Value):
     """One thing to decide. `kind` says which of the optional parts it has."""
 
-    kind: Literal["failure", "conversation", "workflow", "entry", "entry_pair", "twin_skills", "stale_skill"]
+    kind: Literal[
+        "failure", "conversation", "workflow", "entry", "entry_pair", "twin_skills", "stale_skill", "finding", "outcome"
+    ]
     id: str = ""
     strength: Strength = "medium"
     score: float = 0.0  # orders the work and the report; authorises nothing
@@ -68,10 +84,14 @@ class Evidence(Value):
     said: tuple[Said, ...] = ()
     later: tuple[Said, ...] = ()  # the user's later words on the same subject, from any chat
     worked: tuple[str, ...] = ()  # commands that succeeded
+    uses: tuple[Use, ...] = ()  # earlier successful uses of the skill that gives the failed command
     note: Note | None = None
     other: Note | None = None  # the earlier entry of a pair
     skills: tuple[str, ...] = ()  # that it is about; of twins, the survivor first
     detail: str = ""  # what code found
+    finding: Finding | None = None
+    cause: Cause | None = None  # of an outcome
+    earlier: Change | None = None  # the change of ours that should be taken back
 
     @property
     def keys(self) -> list[str]:
@@ -100,6 +120,6 @@ class Evidence(Value):
             return f"worked in {len(self.chats)} chats: {'; '.join(self.worked)}"
         if self.note and self.other:
             return f"stored in {self.note.store}: “{self.other.text}” and “{self.note.text}”"
-        if self.said:
+        if self.said and not self.detail:
             return " ".join(f"“{said.text}”" for said in self.said)
         return f"stored in {self.note.store}: {self.note.text}" if self.note else self.detail

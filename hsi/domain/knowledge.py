@@ -90,6 +90,12 @@ def body_offset(text: str) -> int:
     return found.end() if found else 0
 
 
+def unstamped(text: str) -> str:
+    """Without the date of the last clean scan, which goes along with any edit and is no part of it."""
+    start = body_offset(text)
+    return re.sub(r"(?m)^ +last_verified: ['\"]?[\d-]*['\"]?\r?\n", "", text[:start]) + text[start:]
+
+
 def unversioned(name: str) -> str:
     """`deploy` for `deploy-v2`, `deploy_old` and `deploy-2`; but `python-3.12` is a name of its own."""
     return re.sub(r"(?:[-_.](?:v\d+(?:\.\d+)*|\d|new|old|copy|final|updated))+$", "", name)
@@ -121,6 +127,7 @@ class Knowledge(Value):
     taken_names: tuple[str, ...] = ()  # category folders and archived skills: a new skill may not be named so
     provider: str = ""  # the active external memory provider
     recalled: tuple[str, ...] = ()  # what it holds on the subject in hand
+    refused: tuple[str, ...] = ()  # lessons whose change was undone or turned out wrong
     can_adopt: bool = False  # this Hermes has `hermes curator adopt`
 
     def skill(self, name: str) -> Skill | None:

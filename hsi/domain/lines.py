@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from hsi.domain.knowledge import body_offset
 from hsi.domain.text import terms
 
 Operation = Literal["insert_after", "insert_before", "replace", "remove"]
@@ -86,3 +87,10 @@ def blocks(text: str) -> list[str]:
         else:
             found.append([])
     return ["\n".join(block) for block in found if block]
+
+
+def put_first(text: str, paragraph: str) -> str:
+    """At the top of a SKILL.md's body, under its title."""
+    title = re.compile(r"(?:\s*# .*\n)?").match(text, body_offset(text))
+    start, end = title.end() if title else 0, line_end(text)
+    return f"{text[:start]}{end}{paragraph}{end}{'' if text.startswith(end, start) else end}{text[start:]}"

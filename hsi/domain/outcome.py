@@ -2,18 +2,9 @@
 
 from typing import Literal
 
-from hsi.domain.evidence import Said, Strength
+from hsi.domain.evidence import Cause, Said, Strength
 from hsi.domain.value import Value
 
-Cause = Literal[
-    "never_loaded",
-    "ignored",
-    "followed_and_wrong",
-    "said_again",
-    "objected",
-    "undone_by_hand",
-    "restored",
-]
 _IN_WORDS: dict[Cause, str] = {
     "never_loaded": "the skill was never loaded",
     "ignored": "the change was there and was ignored",
@@ -42,6 +33,12 @@ class Outcome(Value):
     at: float = 0.0  # of the observation that decided it
     old_step_worked: bool = False  # the step that the change replaced has worked since
     objection: Said | None = None
+    request: str = ""  # of the last chat in which it recurred
+
+    @property
+    def made_worse(self) -> bool:
+        """The new step fails, and the old one is known to work at least sometimes."""
+        return self.cause == "followed_and_wrong" and (self.old_step_worked or self.before.failed < self.before.of)
 
     @property
     def summary(self) -> str:

@@ -70,7 +70,10 @@ class Cluster:
         """Changes, and so reopens the decision, when a recovery appears or the trouble spreads to more chats."""
         spread = min(len(self.chats), 8).bit_length()
         recovery = shell.shape(self.shown.candidates[0]) if self.shown.candidates else ""
-        return digest(self.signature, recovery, str(spread), str(bool(self.shown.loaded)))
+        flags = sorted(
+            word.partition("=")[0] for word in shell.command_of(self.shown.event).split() if word[:2] == "--"
+        )
+        return digest(self.signature, recovery, *flags, str(spread), str(bool(self.shown.loaded)))
 
     @property
     def score(self) -> float:

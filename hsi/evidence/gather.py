@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.session import Session
+from hsi.evidence.attribution import loaded_skills
 from hsi.evidence.authors import AgentWrites
 from hsi.evidence.conversations import Conversations
 from hsi.evidence.failures import FailureClusters
 from hsi.evidence.inventory import inventory
+from hsi.evidence.uses import SkillUses
 from hsi.evidence.workflows import Workflows
 
 MAX_FAILURES = 300  # a run's; most are settled in code, so the model's budget does not bound them
@@ -33,15 +35,16 @@ def gather(
 ) -> Gathered:
     """Evidence not yet `reviewed`. Reviewed failures still count in their clusters."""
     clusters, conversations = FailureClusters(), Conversations(reviewed, window_chars)
-    workflows, writes = Workflows(), AgentWrites()
+    workflows, writes, uses = Workflows(), AgentWrites(), SkillUses()
     for session in sessions:
         workflows.add(session)
         writes.add(session)
+        uses.add(session)
         clusters.add(session)
         conversations.add(session)
     failures = sorted((c for c in clusters if c.id not in reviewed), key=lambda c: (-c.score, -c.last_at))
     windows = sorted(conversations.windows, key=lambda window: (-window.score, -window.last_at))
-    evidence = [cluster.evidence(knowledge) for cluster in failures[:MAX_FAILURES]]
+    evidence = [_with_uses(cluster.evidence(knowledge), uses, knowledge) for cluster in failures[:MAX_FAILURES]]
     evidence += conversations.evidence(windows[:limit])
     evidence += workflows.evidence(knowledge, reviewed)
     evidence += (item for item in inventory(knowledge) if item.id not in reviewed)
@@ -51,3 +54,10 @@ def gather(
         writes=writes,
         cluster_sizes=sorted((cluster.count for cluster in clusters), reverse=True)[:50],
     )
+
+
+def _with_uses(evidence: Evidence, uses: SkillUses, knowledge: Knowledge) -> Evidence:
+    if not evidence.failure or not evidence.failure.recovery:
+        return evidence
+    found = tuple(use for skill in loaded_skills(evidence, knowledge) for use in uses.of(skill))
+    return evidence.model_copy(update={"uses": found})

@@ -18,10 +18,15 @@ from hsi.domain.value import digest
 from hsi.evidence.failures import is_shell, loaded_name, signature
 from hsi.observe.redact import clip
 
-_OBJECTION = re.compile(
-    r"\b(?:undo|revert|roll ?back|restore|(?:put|change|switch) (?:\S+ ){1,4}back|(?:is|was|are) wrong"
+# Both are needed: "restore the database with db-snapshot" names a skill, and objects to nothing.
+_AGAINST = re.compile(
+    r"\b(?:undo|revert|roll ?back|(?:put|change|switch) (?:\S+ ){1,6}back|(?:is|was|are) wrong|broke|remove"
     r"|should(?:n['’]t| not) have|did(?:n['’]t| not) (?:ask|want)|never said|deshaz|annule|rückgängig|верни)"
-    r"|元に戻|もとに戻|取り消|間違って|撤销|改回|恢复|改错|되돌|원래대로|잘못"
+    r"|元に戻|もとに戻|取り消|間違って|撤销|改回|改错|되돌|원래대로|잘못"
+)
+_OUR_WORK = re.compile(
+    r"\b(?:changed?|edit|patch|update|rewr|note|memory|saved|stored|cambio|modifi|änder|измен)"
+    r"|(?:undo|revert)\b.*\bskill|skill\b.*\bback\b|変更|修正|メモ|修改|改动|记忆|변경|수정|메모"
 )
 
 
@@ -38,6 +43,7 @@ class _Watch:
     at: float = 0.0
     old_step_worked: bool = False
     objection: Said | None = None
+    request: str = ""
 
     @classmethod
     def of(cls, episode: Episode, until: float) -> "_Watch":
@@ -107,6 +113,7 @@ class _Watch:
                 since=Tally(failed=len(causes), of=len(self.since)),
                 at=self.at,
                 old_step_worked=self.old_step_worked,
+                request=clip(self.request, 200),
             )
         if objection := self.objection or earlier.objection:
             said = {"verdict": "reverted", "cause": "objected", "objection": objection, "at": objection.at}
@@ -136,12 +143,15 @@ class Watcher:
 
     def add(self, session: Session) -> None:
         loaded: dict[str, float] = {}
+        request = ""
         for event in session.events:
             if event.kind == "tool" and not event.failed:
                 name = shell.program(event.args["command"]) if is_shell(event) else event.tool
                 self.last_worked[name] = max(event.at, self.last_worked.get(name, 0))
             if event.kind == "user":
-                objects = bool(_OBJECTION.search(event.text[:2000].casefold()))
+                words = event.text[:2000].casefold()
+                objects = bool(_AGAINST.search(words) and _OUR_WORK.search(words))
+                request = event.text
                 watches = self._live if objects else self._preferences
                 spoken = terms(event.text[:2000]) if watches else set()
                 for watch in watches:
@@ -154,6 +164,7 @@ class Watcher:
                 watches += [w for w in self._by_value if any(v in command.lower() for v in w.brought | w.dropped)]
                 for watch in watches:
                     watch.see_call(event, session.id, loaded)
+                    watch.request = request if watch.at == event.at else watch.request
 
     def outcomes(self, earlier: dict[str, Outcome]) -> dict[str, Outcome]:
         found = {}

@@ -1,7 +1,7 @@
 """What code can settle without asking a model. Each function gives the ending, or None to go on."""
 
 from hsi.domain import command as shell
-from hsi.domain.decision import Bucket, Decision, Fact, Proposal
+from hsi.domain.decision import Bucket, Decision, Fact, Proposal, lesson_of
 from hsi.domain.evidence import Evidence, Match
 from hsi.domain.knowledge import MAX_FILE_CHARS, SKILL_FILE, Knowledge, Skill
 from hsi.domain.text import calls_broken, occurs, sort_of, values
@@ -109,7 +109,10 @@ def holder_of_steps(evidence: Evidence, knowledge: Knowledge, create: Decision) 
 
 
 def unwritable(evidence: Evidence, knowledge: Knowledge, option: Decision) -> Proposal | None:
-    """What Hermes cannot write faithfully waits for the user, and costs no call."""
+    """What was undone before, or what Hermes cannot write faithfully, costs no call."""
+    if lesson_of(evidence, option) in knowledge.refused:
+        reason = "a change made from this evidence was undone, or turned out wrong"
+        return Proposal(evidence=evidence, decision=option, bucket="skip", reason=reason)
     for skill in filter(None, map(knowledge.skill, (option.skill, option.source))):
         file = option.match.file if option.match else SKILL_FILE
         if len(skill.text) > MAX_FILE_CHARS and option.action != "archive_skill":

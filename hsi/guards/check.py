@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from hsi.domain.change import Change, StaleEdit
-from hsi.domain.decision import Decision
+from hsi.domain.decision import Decision, lesson_of
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge
 from hsi.guards.grounding import invented, invented_in_new_text
 from hsi.guards.survival import lost
 from hsi.guards.targets import cap_problems, target_problems
 from hsi.guards.transfer import compaction_problems, transfer_problems
+from hsi.guards.upkeep import upkeep_problems
 
 
 def problems(
@@ -22,6 +23,8 @@ def problems(
         return [str(error)]
     if all(edit.before == edit.after for edit in change.edits):
         return ["the text is unchanged"]
+    if lesson_of(evidence, decision) in knowledge.refused:
+        return ["a change made from this evidence was undone, or turned out wrong"]
     found = [
         *target_problems(change, decision, knowledge),
         *([] if ignore_caps else cap_problems(knowledge, after)),
@@ -33,7 +36,9 @@ def problems(
 
 
 def _content_problems(change: Change, decision: Decision, evidence: Evidence, knowledge: Knowledge) -> Iterator[str]:
-    if change.kind in ("add", "replace", "remove", "patch") and evidence.kind != "workflow":
+    if decision.operation in ("restore", "repair", "emphasise", "describe"):
+        yield from upkeep_problems(change, decision, evidence, knowledge)
+    elif change.kind in ("add", "replace", "remove", "patch") and evidence.kind != "workflow":
         yield from invented(change, decision, evidence)
         yield from lost(change, decision, evidence)
     else:

@@ -13,6 +13,7 @@ from hsi.domain.knowledge import (
     Knowledge,
     body_offset,
     described,
+    unstamped,
 )
 from hsi.observe.redact import MASK, has_secret
 
@@ -75,5 +76,7 @@ def _skill_problems(edit: Edit, change: Change, decision: Decision, knowledge: K
     if change.kind == "patch":
         if len(new) - len(old) > (MAX_NEW_SKILL_CHARS if decision.operation == "steps" else MAX_PATCH_GROWTH):
             yield f"a patch may add at most {MAX_PATCH_GROWTH} characters"
-        if edit.file == SKILL_FILE and old[: body_offset(old)] != new[: body_offset(new)]:
+        old, new = unstamped(old), unstamped(new)
+        fixed = edit.file == SKILL_FILE and decision.operation not in ("repair", "describe")
+        if fixed and old[: body_offset(old)] != new[: body_offset(new)]:
             yield "the frontmatter must stay as it is"

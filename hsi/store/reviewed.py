@@ -64,7 +64,7 @@ class Reviewed(Stored):
             for key in [fact.source] if fact and fact.source in evidence.keys else evidence.keys:
                 tried = self.resting[key].attempts if key in self.resting else 0
                 attempts = tried + 1 if proposal.undecided else 0
-                target = "skills:" if evidence.skills and not proposal.change else proposal.target
+                target = "skills:" if evidence.kind in ("twin_skills", "stale_skill") else proposal.target
                 earlier = self.resting[key].held if key in self.resting and proposal.undecided else None
                 still_open[key] = Resting(
                     at=evidence.at,

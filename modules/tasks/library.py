@@ -1,5 +1,6 @@
 """Creating, merging and archiving skills. Steps are copied by code, so no model can drop or invent one."""
 
+import datetime
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -8,6 +9,7 @@ from hsi.domain import command as shell
 from hsi.domain.archiving import mentions, pointing_to
 from hsi.domain.change import Change, Edit
 from hsi.domain.evidence import Evidence
+from hsi.domain.frontmatter import declaration
 from hsi.domain.knowledge import MAX_DESCRIPTION_CHARS, SKILL_FILE, Knowledge, Skill, body_offset, skill_text
 from hsi.domain.lines import append_section, blocks, plain_line
 from hsi.domain.text import occurs, sentences, values
@@ -55,7 +57,7 @@ def create_task(evidence: Evidence) -> Task:
             "Verify": prose(answer.verify, "Every step ends without an error."),
         }
         body = f"# {name}\n" + "".join(f"\n## {title}\n\n{text}\n" for title, text in sections.items())
-        text = skill_text(name, description, body)
+        text = skill_text(name, description, body, declaration(body, datetime.date.today()))
         return _with_source_removed([Edit(place="skill", skill=name, after=text)], evidence, "create", name)
 
     language = in_language_of(evidence.note.text if evidence.note else " ".join(said.text for said in evidence.said))

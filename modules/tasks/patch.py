@@ -8,7 +8,9 @@ from hsi.domain.decision import Decision
 from hsi.domain.evidence import Evidence, Failure, Match
 from hsi.domain.knowledge import SKILL_FILE, Skill, body_offset
 from hsi.domain.lines import edit_line, replace_command, section
+from hsi.domain.upkeep import patched, redescribed
 from hsi.modules.predict import one_of
+from hsi.modules.tasks.library import fitted
 from hsi.modules.tasks.task import Task, in_language_of
 
 
@@ -30,7 +32,7 @@ def patch_task(decision: Decision, evidence: Evidence, skill: Skill, context_cha
         operations = ["insert_after", "insert_before", "replace"]
 
     def build(answer: Any) -> Change:
-        return patched(skill, match.file, edit_line(text, int(answer.line), answer.operation, answer.text))
+        return patched(skill, edit_line(text, int(answer.line), answer.operation, answer.text), match.file)
 
     return Task(
         instruction=f"{instruction} Write {in_language_of(about if decision.fact else skill.body)}.",
@@ -66,6 +68,14 @@ def _in_body(file: str, text: str, stated: str, command: str) -> str:
     return text[:start] + replace_command(text[start:], stated, command)
 
 
-def patched(skill: Skill, file: str, after: str) -> Change:
-    edit = Edit(place="skill", skill=skill.name, file=file, before=skill.files[file], after=after)
-    return Change(kind="patch", target=f"skill:{skill.name}", edits=(edit,))
+def describe_task(skill: Skill, evidence: Evidence) -> Task:
+    why = "so that it is picked for requests like the user's" if evidence.said else "so that it fits the index"
+    return Task(
+        instruction=(
+            f"Rewrite the skill's description {why}: one sentence of at most eight words, "
+            f"{in_language_of(skill.description)}, that starts with the job. Reuse the words that you are given."
+        ),
+        outputs={"description": str},
+        build=lambda answer: redescribed(skill, fitted(answer.description)),
+        current={"name": skill.name, "description": skill.description},
+    )
