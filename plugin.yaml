@@ -14,4 +14,4 @@ provides_hooks:
   - on_session_end
   - subagent_stop
   - api_request_error
-  - transform_tool_result
+  # and transform_tool_result, only with the setting skill_notice

@@ -3,7 +3,9 @@
 from argparse import Namespace
 from typing import Any, NoReturn
 
+from hsi.host.notice import notice_wanted
 from hsi.host.runtime import hermes_home, hermes_redact, write_origin
+from hsi.observe import notice
 from hsi.observe.hooks import HOOKS, Observer
 from hsi.resources import data_path
 from hsi.surface import agent_tools, cli, slash
@@ -13,6 +15,8 @@ def register(ctx: Any) -> None:
     observer = Observer(hermes_home, write_origin, hermes_redact)
     for hook in HOOKS:
         ctx.register_hook(hook, getattr(observer, hook))
+    if notice_wanted():  # only then, as Hermes parses every tool result once more for any listener
+        ctx.register_hook(notice.HOOK, notice.notice_hook(hermes_home, notice_wanted))
     for schema, handler in agent_tools.TOOLS:
         ctx.register_tool(name=schema["name"], toolset="self_improvement", schema=schema, handler=handler)
     ctx.register_cli_command(

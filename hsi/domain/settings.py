@@ -1,6 +1,9 @@
 """Everything a user can set, under `plugins.entries.hermes-self-improvement.settings` in Hermes's config.yaml."""
 
-from pydantic import Field
+import re
+from typing import Any
+
+from pydantic import Field, model_validator
 
 from hsi.domain.calibration import Calibration
 from hsi.domain.value import Value
@@ -30,6 +33,20 @@ class Budget(Value):
     archives: int = Field(default=2, ge=0)  # merges included
 
 
+class RetiredModel(Value):
+    model: str = Field(min_length=1)
+    replacement: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_line(cls, given: Any) -> Any:
+        """`old`, or `old -> new`: what `hermes config set` can write."""
+        if not isinstance(given, str):
+            return given
+        old, *new = re.split(r"\s*(?:->|=>|→|=)\s*", given.strip(), maxsplit=1)
+        return {"model": old, "replacement": "".join(new)}
+
+
 class Settings(Value):
     model: Routes = Field(default_factory=Routes)
     budget: Budget = Field(default_factory=Budget)
@@ -42,6 +59,14 @@ class Settings(Value):
     archivable: tuple[str, ...] = ()  # hand-written skills that may be merged away or archived
     run_curator_transitions: bool = False  # do a paused Curator's ageing at the start of each real run
     owner_ids: tuple[str, ...] = ()  # the owner's user ids on gateways; in a group chat only they are trusted
+    silenced: tuple[str, ...] = ()  # health findings to leave out: an id, a kind, a skill, or `skill:kind`
+    retired_models: tuple[RetiredModel, ...] = ()  # a list, as a dot in a key would nest it
+    skill_notice: bool = False  # add a line to `skill_view` when the last scan found the skill broken
+
+    @property
+    def replacements(self) -> dict[str, str]:
+        """By retired model, in lower case."""
+        return {retired.model.lower(): retired.replacement for retired in self.retired_models}
 
     @property
     def context_chars(self) -> int:

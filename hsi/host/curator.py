@@ -42,6 +42,9 @@ class Telemetry:
         except (TypeError, ValueError, OverflowError):
             return 0
 
+    def last_used(self, name: str) -> float:
+        return _seconds(self._usage.get(name, {}).get("last_used_at"))
+
     def managed(self, name: str) -> bool:
         if not (record := self._usage.get(name)):
             return False

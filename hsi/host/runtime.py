@@ -23,6 +23,15 @@ def hermes_home() -> Path:
     return Path(os.environ.get("HERMES_HOME", "").strip() or "~/.hermes").expanduser()
 
 
+def hermes_config() -> Any:
+    """Hermes's cached configuration, which must not be changed."""
+    load = _find("hermes_cli.config", "load_config_readonly") or _find("hermes_cli.config", "load_config")
+    try:
+        return load() if load else {}
+    except Exception:  # asked while the plugin registers, which a broken home must not stop
+        return {}
+
+
 def write_origin() -> str:
     """`background_review` inside Hermes's review fork, otherwise `assistant_tool`."""
     get_origin = _find("tools.skill_provenance", "get_current_write_origin")

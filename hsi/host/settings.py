@@ -8,7 +8,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 
 from hsi.domain.errors import UsageError
-from hsi.domain.settings import Settings
+from hsi.domain.settings import RetiredModel, Settings
 from hsi.host.config import read_config
 
 _ENTRY = ("plugins", "entries", "hermes-self-improvement")
@@ -74,6 +74,8 @@ def _value(kind: Any, value: Any, path: str) -> Any:
         return [_value(inner[0], item, path) for item in _items(value) if not _is_empty(item)]
     if origin is Literal:
         return next((choice for choice in inner if _folded(choice) == _folded(value)), value)
+    if kind is RetiredModel and isinstance(value, str):
+        return value
     if origin is None and isinstance(kind, type) and issubclass(kind, BaseModel):
         return _section(kind, value, path)
     if kind is str and not isinstance(value, bool | dict | list):

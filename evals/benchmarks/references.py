@@ -1,0 +1,71 @@
+"""How well broken references are found in published skills: false alarms, and recall when files are deleted.
+
+Usage: references.py SKILLS.jsonl, where each line has a SKILL.md's `path`, its `text`, and the `files` beside it.
+Findings on the untouched skills are listed, since only reading them tells which are real.
+"""
+
+import json
+import random
+import sys
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+ROUNDS = 20
+DELETED_SHARE = 0.3
+
+
+def findings(skill: dict[str, Any], files: Collection[str], neighbours: Any) -> list[Any]:
+    from hsi.domain.knowledge import Skill
+    from hsi.health.page import Page
+    from hsi.health.references import broken_references
+
+    # A folder goes with its last file, as in git: the harder case.
+    present = {str(path) for file in map(PurePosixPath, [*files, "SKILL.md"]) for path in (file, *file.parents)}
+    name = PurePosixPath(skill["path"]).parent.name
+    page = Page(
+        Skill(name=name, text=skill["text"], path=skill["path"], unwritable=dict.fromkeys(files, "")),
+        name,
+        present.__contains__,
+    )
+    return list(broken_references(page, neighbours))
+
+
+def main(path: Path) -> None:
+    from hsi.domain.knowledge import Skill
+    from hsi.health.references import Neighbours
+
+    with path.open(encoding="utf-8") as lines:
+        skills = [json.loads(line) for line in lines]
+    neighbours = Neighbours(
+        Skill(name=PurePosixPath(skill["path"]).parent.name, support=dict.fromkeys(skill["files"], ""))
+        for skill in skills
+    )
+    alarms = [(skill, found) for skill in skills for found in findings(skill, skill["files"], neighbours)]
+    for skill, found in alarms:
+        line = skill["text"].split("\n")[found.line - 1].strip()
+        print(
+            f"{'certain' if found.certain else 'possible'} {found.skill}:{found.line} {found.reference} | {line:.160}"
+        )
+    chance, deleted, reported, certain = random.Random(0), 0, 0, 0
+    for skill in skills:
+        named = [file for file in skill["files"] if "/" in file and file in skill["text"]]
+        for _ in range(ROUNDS if named else 0):
+            gone = {file for file in named if chance.random() < DELETED_SHARE}
+            hits = [
+                found for found in findings(skill, set(skill["files"]) - gone, neighbours) if found.reference in gone
+            ]
+            deleted, reported = deleted + len(gone), reported + len(hits)
+            certain += sum(found.certain for found in hits)
+    sure = sum(found.certain for _, found in alarms)
+    print(f"{len(skills)} skills as published: {sure} certain and {len(alarms) - sure} possible broken references")
+    if deleted:
+        print(f"{deleted} deletions: {reported / deleted:.1%} found, {certain / deleted:.1%} as certain")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    sys.path.insert(0, str(ROOT))
+    main(Path(sys.argv[1]))
