@@ -28,6 +28,7 @@ def missing(body, files=()):
         ("python ~/.hermes/skills/ops/ship/scripts/pack.py", "scripts/pack.py"),
         ("python <skill-dir>\\scripts\\pack.py", "scripts/pack.py"),
         ("More examples: see [ports](references/port%20list.md#eu).", "references/port list.md"),
+        ("Write the summary from the outline in references/outline.md.", "references/outline.md"),
         ("[Forms](forms.md)", "forms.md"),
         ("Edit src/a.py.\n\n## Support files\n\n- `templates/note.tar.gz`: a start", "templates/note.tar.gz"),
         ("자세한 내용은 references/배포.md를 참고하세요.", "references/배포.md"),

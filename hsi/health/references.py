@@ -35,7 +35,7 @@ _MADE_BEFORE = re.compile(
     r"(?i)(?:\b(?:creat(?:es?|ing)|writ(?:es?|ing)|generates?|produces?|adds?|touch|tee|new file|outputs?)"
     r"(?: (?:an?|the|new|file|script|called|named|helper))*"
     r"|\b(?:creat|writ|sav|stor|output|export|record|log|append|put|add|mov|cop|download|generat)\w*"
-    r"(?: [^\s,;]+){0,6} (?:to|as|into|in|at|under)"
+    r"(?: (?!using|from|with|per\b)[^\s,;]+){0,6} (?:to|as|into|in|at|under)"
     r"|\s>>?|\s(?:-o|--out(?:put)?)=?|\b(?:cp|mv) \S+|write_file.*|创建|保存[到至为]|写入|生成)[\s:：`*\"']*$"
 )
 _MADE_AFTER = re.compile(
