@@ -1,8 +1,10 @@
-"""`setup`: seed the overlays, and check that this Hermes has what we need."""
+"""`setup`: seed the overlays, check that this Hermes has what we need, and schedule the jobs."""
 
 from typing import Literal
 
+from hsi.commands import scheduling
 from hsi.commands.models import missing_dspy
+from hsi.domain.errors import HsiError
 from hsi.domain.roles import Role
 from hsi.domain.value import Value
 from hsi.host.probe import probe
@@ -19,9 +21,10 @@ class SetupResult(Value):
     seeded: tuple[Role, ...]  # with `check`, those that would be
     kept: tuple[Role, ...]  # edited or calibrated, so left alone
     problems: tuple[str, ...]
+    jobs: tuple[scheduling.Scheduled, ...] = ()
 
 
-def setup(*, check: bool = False) -> SetupResult:
+def setup(*, check: bool = False, schedule: bool = False) -> SetupResult:
     """Safe to repeat. With `check`, writes nothing."""
     home = hermes_home()
     load_settings()
@@ -31,6 +34,11 @@ def setup(*, check: bool = False) -> SetupResult:
     overlays = read_overlays(home)
     problems = [f"this Hermes has no {missing.function}, so '{missing.action}' is off" for missing in probe()]
     problems += filter(None, [missing_dspy(), *overlays.problems])
+    jobs: tuple[scheduling.Scheduled, ...] = ()
+    try:
+        jobs = scheduling.schedule(home, check) if schedule else ()
+    except HsiError as error:
+        problems.append(str(error))
     return SetupResult(
         status="failed" if problems else "ok",
         check=check,
@@ -38,4 +46,5 @@ def setup(*, check: bool = False) -> SetupResult:
         seeded=tuple(outdated),
         kept=tuple(role for role, overlay in overlays.roles.items() if overlay.source != "seed"),
         problems=tuple(problems),
+        jobs=jobs,
     )

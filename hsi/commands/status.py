@@ -1,18 +1,45 @@
-"""`status`: is the loop working? Quick, with no model and no scan of the history."""
+"""`status`: is the loop working? Quick, with no model and no scan of the history or the skills."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+from pathlib import Path
 from typing import Literal
 
 from hsi import __version__
+from hsi.commands import alarms
+from hsi.commands.health import last_scan
 from hsi.commands.models import missing_dspy
+from hsi.domain.errors import HsiError
 from hsi.domain.roles import Role, RouteKey
 from hsi.domain.value import Value
+from hsi.host.lifecycle import CuratorState, curator_state
 from hsi.host.model import describe_routes
 from hsi.host.runtime import hermes_home, hermes_version
+from hsi.host.schedule import JobState, our_jobs
 from hsi.host.settings import load_settings
+from hsi.host.writes import pending_approvals
 from hsi.observe import journal
 from hsi.store.files import runtime_dir
 from hsi.store.overlays import PromptInfo, read_overlays
-from hsi.store.runs import RunLine, read_runs
+from hsi.store.reviewed import read_reviewed
+from hsi.store.runs import RunLine, changes_made, latest_runs
+
+_RECENT_RUNS = 8  # a day of the schedule
+
+
+class Curator(Value):
+    state: CuratorState
+    run_transitions: bool  # the setting run_curator_transitions
+
+
+class HealthCounts(Value):
+    """From the last scan, which `report` and `improve` make."""
+
+    findings: int
+    certain: int
+    new: int
+    silenced: int
 
 
 class StatusResult(Value):
@@ -24,19 +51,45 @@ class StatusResult(Value):
     prompts: dict[Role, PromptInfo]
     last_event_at: float | None
     last_run: RunLine | None
+    last_success_at: float | None
     changes: int
     backlog: int
+    waiting_facts: tuple[str, ...]  # for room in a full store
+    pending_approvals: int
+    jobs: tuple[JobState, ...]
+    curator: Curator
+    health: HealthCounts | None
     warnings: tuple[str, ...]
 
 
 def status() -> StatusResult:
     home, settings = hermes_home(), load_settings()
-    overlays = read_overlays(home)
-    runs = [run for run in read_runs(home) if run.command == "improve" and not run.dry_run]
-    last = runs[-1] if runs else None
+    overlays, last_event = read_overlays(home), journal.last_event_at(home)
+    recent = list(islice(_real_runs(home), _RECENT_RUNS))[::-1]
+    last = recent[-1] if recent else None
+    curator, approvals = curator_state(), pending_approvals()
+    jobs, waiting = list[JobState](), list[str]()
+
     warnings = [*filter(None, [missing_dspy()]), *overlays.problems]
     if last and last.error:
         warnings.append(f"the last run failed: {last.error}")
+    with _as_warning(warnings):
+        warnings += alarms.silent_hooks(home, settings, last_event or _installed_by(home, recent))
+    with _as_warning(warnings):
+        jobs = our_jobs(home)
+        warnings += alarms.stalled_jobs(home, settings, jobs)
+    warnings += alarms.piling_up(recent)
+    if approvals:
+        warnings.append(f"writes await your approval ({approvals}); {alarms.APPROVE}")
+    with _as_warning(warnings):
+        waiting = [item.because for item in read_reviewed(home).resting.values() if item.waits]
+    if waiting:
+        warnings.append(f"facts wait for room in a full store ({len(waiting)}); {alarms.MAKE_ROOM}")
+    if curator == "disabled":
+        warnings.append(
+            "the Curator is disabled, so no skill ages; pause it instead: "
+            "`hermes config set curator.enabled true`, then `hermes curator pause`"
+        )
     return StatusResult(
         status="warning" if warnings else "ok",
         version=__version__,
@@ -44,9 +97,46 @@ def status() -> StatusResult:
         runtime_dir=str(runtime_dir(home)),
         routes=describe_routes(settings),
         prompts=overlays.prompts,
-        last_event_at=journal.last_event_at(home),
+        last_event_at=last_event,
         last_run=last,
-        changes=sum(run.action_summary.get("apply", 0) for run in runs),
+        last_success_at=next((run.at for run in _real_runs(home) if run.status != "failed"), None),
+        changes=changes_made(home),
         backlog=last.backlog if last else 0,
+        waiting_facts=tuple(waiting),
+        pending_approvals=approvals,
+        jobs=tuple(jobs),
+        curator=Curator(state=curator, run_transitions=settings.run_curator_transitions),
+        health=_health(home),
         warnings=tuple(warnings),
     )
+
+
+def _real_runs(home: Path) -> Iterator[RunLine]:
+    return (run for run in latest_runs(home) if run.command == "improve" and not run.dry_run)
+
+
+def _installed_by(home: Path, recent: list[RunLine]) -> float | None:
+    times = [run.at for run in recent]
+    with suppress(OSError):
+        times.append((runtime_dir(home) / "evaluator" / "active-prompts.json").stat().st_mtime)  # from `setup`
+    return min(times, default=None)
+
+
+def _health(home: Path) -> HealthCounts | None:
+    if not (scan := last_scan(home)):
+        return None
+    return HealthCounts(
+        findings=len(scan.findings),
+        certain=sum(finding.certain for finding in scan.findings),
+        new=sum(finding.new for finding in scan.findings),
+        silenced=scan.silenced,
+    )
+
+
+@contextmanager
+def _as_warning(warnings: list[str]) -> Iterator[None]:
+    """`status` is what people run when something is broken, so one unreadable file must not stop it."""
+    try:
+        yield
+    except HsiError as error:
+        warnings.append(str(error))

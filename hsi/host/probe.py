@@ -27,6 +27,7 @@ NEEDS: dict[str, tuple[str, ...]] = {
     "curator": ("agent.curator.is_paused", "agent.curator.is_enabled", "agent.curator.apply_automatic_transitions"),
     "provider": ("plugins.memory.load_memory_provider",),
     "memory": ("tools.memory_tool.memory_tool", "tools.memory_tool.load_on_disk_store"),
+    "schedule": ("cron.jobs.create_job",),
     "model": ("agent.auxiliary_client.call_llm", "agent.auxiliary_client.resolve_provider_client"),
 }
 DEPENDENCIES = ("dspy>=3.4.1,<3.6", "gepa", "litellm")

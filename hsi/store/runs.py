@@ -1,16 +1,22 @@
 """A line for every run, kept for trends, and its full artifact, kept for a while."""
 
+import contextlib
 import re
 import secrets
 import time
+from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from hsi.domain.decision import Bucket
 from hsi.domain.usage import Usage
 from hsi.domain.value import Value
-from hsi.store.files import Stored, append, read_lines, runtime_dir, save
+from hsi.store.files import Stored, append, runtime_dir, save
 
 _ARTIFACT = re.compile(r"(?P<stamp>\d{8}T\d{6})Z-[0-9a-f]{6}-(?:improve|calibrate)\.json")
+_EPISODE_ID = re.compile(rb'"id":"([^"]*)"')
+_LONGEST_RUN = 2 * 86_400  # a line is dated by its run's start and written at its end
+MAX_BYTES = 2_000_000  # over a year of the schedule; one full file is kept beside the current one
 
 
 class RunLine(Stored):
@@ -41,11 +47,38 @@ def artifact_path(home: Path, run: str, command: str) -> Path:
 
 def record_run(home: Path, line: RunLine, artifact: Value) -> None:
     save(artifact_path(home, line.id, line.command), artifact)
-    append(runtime_dir(home) / "ledgers" / "runs.jsonl", line)
+    current, earlier = _ledgers(home)
+    append(current, line)
+    # A rename loses nothing that `calibrate` appends meanwhile, and improve's lock lets only one run do it.
+    if line.command == "improve" and current.stat().st_size > MAX_BYTES:
+        current.replace(earlier)
 
 
-def read_runs(home: Path) -> list[RunLine]:
-    return list(read_lines(runtime_dir(home) / "ledgers" / "runs.jsonl", RunLine))
+def read_runs(home: Path, since: float = 0) -> list[RunLine]:
+    """Oldest first."""
+    recent = takewhile(lambda run: run.at >= since - _LONGEST_RUN, latest_runs(home))
+    return [run for run in recent if run.at >= since][::-1]
+
+
+def latest_runs(home: Path) -> Iterator[RunLine]:
+    """Newest first, and parsed only as far as the caller reads."""
+    for path in _ledgers(home):
+        with contextlib.suppress(FileNotFoundError):
+            for line in reversed(path.read_bytes().splitlines()):
+                with contextlib.suppress(ValueError):  # a torn line
+                    yield RunLine.model_validate_json(line)
+
+
+def changes_made(home: Path) -> int:
+    """By all runs, also those whose lines have expired. Episodes hold whole files, so they are not parsed."""
+    with contextlib.suppress(FileNotFoundError), (runtime_dir(home) / "ledgers" / "episodes.jsonl").open("rb") as file:
+        return len({found[1] for line in file if line.endswith(b"}\n") and (found := _EPISODE_ID.search(line))})
+    return 0
+
+
+def _ledgers(home: Path) -> tuple[Path, Path]:
+    folder = runtime_dir(home) / "ledgers"
+    return folder / "runs.jsonl", folder / "runs-earlier.jsonl"
 
 
 def expire_artifacts(home: Path, before: float) -> None:

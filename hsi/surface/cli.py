@@ -20,18 +20,25 @@ def add_arguments(parser: argparse.ArgumentParser, standalone: bool = False) -> 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         added = commands.add_parser(name, help=summary, description=summary)
         added.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
+        if name in ("status", "report", "improve", "calibrate"):
+            kept = "the warnings" if name == "status" else "a few lines and a path"
+            added.add_argument("--brief", action="store_true", help=f"print only {kept}, as the cron jobs do")
         return added
 
     setup = command("setup", "Seed the overlays and check this Hermes")
     setup.add_argument("--check", action="store_true", help="write nothing")
+    setup.add_argument("--schedule", action="store_true", help="also create the cron jobs that run it unattended")
     command("status", "Show whether the loop is working")
     report = command("report", "Show what was learned, and from what")
     report.add_argument("--since-hours", **_SINCE, default=24, help="the period to cover (default: 24)")
+    report.add_argument("--html", metavar="FILE", help="also write it as one self-contained page")
     improve = command("improve", "Learn from past chats, and fix skills and memory")
     improve.add_argument("--dry-run", action="store_true", help="show the changes and make none")
     improve.add_argument("--since-hours", **_SINCE, help="how far back to look (default: 30 days)")
     improve.add_argument("--from-run", metavar="FILE", help="apply exactly what this dry run previewed, with no model")
-    add_calibrate_arguments(command("calibrate", "Tune the prompt overlays on your own outcomes"))
+    calibrate = command("calibrate", "Tune the prompt overlays on your own outcomes")
+    add_calibrate_arguments(calibrate)
+    calibrate.add_argument("--scheduled", action="store_true", help="end within cron's time limit for a script")
     if not standalone:
         return
     add_eval_arguments(command("eval", "Score overlays on cases or scenarios, with any model and no Hermes"))
@@ -59,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         print(result.model_dump_json())
     else:
-        terminal.show(result)
+        terminal.show(result, getattr(args, "brief", False))
     if message := getattr(result, "error", ""):
         print(f"error: {message}", file=sys.stderr)
     return int(result.status == "failed")

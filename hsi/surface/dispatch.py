@@ -12,15 +12,16 @@ def call(args: Namespace, progress: Callable[[str], None]) -> Any:
         case "setup":
             from hsi.commands.setup import setup
 
-            return setup(check=args.check)
+            return setup(check=args.check, schedule=args.schedule)
         case "status":
             from hsi.commands.status import status
 
             return status()
         case "report":
             from hsi.commands.report import report
+            from hsi.surface.report_files import published
 
-            return report(since_hours=args.since_hours)
+            return published(report(since_hours=args.since_hours), args.html)
         case "improve":
             from hsi.commands.improve import improve
 
@@ -28,6 +29,12 @@ def call(args: Namespace, progress: Callable[[str], None]) -> Any:
                 dry_run=args.dry_run, since_hours=args.since_hours, from_run=args.from_run, progress=progress
             )
         case "calibrate":
+            if args.scheduled:
+                from hsi.host.schedule import script_minutes
+                from hsi.host.settings import load_settings
+
+                wanted = load_settings().calibration.minutes if args.minutes is None else args.minutes
+                args.minutes = min(wanted, script_minutes())
             return call_calibrate(args, progress)
         case "eval":
             return call_eval(args, progress)

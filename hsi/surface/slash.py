@@ -1,4 +1,4 @@
-"""`/self-improvement status|report` in a chat. It only reads."""
+"""`/self-improvement status|report` in a chat. It changes no skill or memory."""
 
 
 def handle(raw: str) -> str:

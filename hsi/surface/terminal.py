@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from hsi.surface.text import lines_of
+from hsi.surface.text import brief_lines_of, lines_of
 
 _COLOURS = {"heading": "1", "added": "32", "removed": "31", "quiet": "2", "warning": "33"}
 
@@ -24,7 +24,9 @@ def progress() -> Iterator[Callable[[str], None]]:
         yield lambda message: spinner.update(Text(message))
 
 
-def show(result: Any) -> None:
+def show(result: Any, brief: bool = False) -> None:
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    for line in lines_of(result):
-        print(f"\x1b[{_COLOURS[line.style]}m{line}\x1b[0m" if coloured and line.style else line)
+    encoding = sys.stdout.encoding or "utf-8"
+    for line in brief_lines_of(result) if brief else lines_of(result):
+        text = str(line).encode(encoding, "replace").decode(encoding)  # a Windows pipe cannot carry every script
+        print(f"\x1b[{_COLOURS[line.style]}m{text}\x1b[0m" if coloured and line.style else text)

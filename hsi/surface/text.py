@@ -4,42 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from hsi.surface import calibration_text
-from hsi.surface.line import Line, ago, brief, cost, count, diff_lines
+from hsi.surface import calibration_text, status_text
+from hsi.surface.line import Line, brief, cost, count, diff_lines
 
 if TYPE_CHECKING:
     from hsi.commands.report import ReportResult
     from hsi.commands.results import ImproveResult
-    from hsi.commands.setup import SetupResult
-    from hsi.commands.status import StatusResult
     from hsi.surface.demo import DemoResult
-
-
-def _setup(result: "SetupResult") -> Iterator[Line]:
-    if result.seeded:
-        yield Line(f"{'Would seed' if result.check else 'Seeded'} the overlays of: {', '.join(result.seeded)}")
-    if result.kept:
-        yield Line(f"Kept your own overlays of: {', '.join(result.kept)}")
-    yield from (Line(f"! {problem}", "warning") for problem in result.problems)
-    if not result.problems:
-        yield Line(f"Ready. Runtime files go in {result.runtime_dir}")
-
-
-def _status(result: "StatusResult") -> Iterator[Line]:
-    yield Line(f"hermes-self-improvement {result.version} on Hermes {result.hermes_version}", "heading")
-    routes = set(result.routes.values())
-    model = routes.pop() if len(routes) == 1 else ", ".join(f"{key} {name}" for key, name in result.routes.items())
-    sources = Counter(prompt.source for prompt in result.prompts.values())
-    last = result.last_run
-    rows = {
-        "Model": model,
-        "Overlays": ", ".join(f"{number} {source}" for source, number in sources.items()),
-        "Last event": ago(result.last_event_at),
-        "Last run": f"{ago(last.at)} ({last.status.replace('_', ' ')})" if last else "never; try `improve --dry-run`",
-        "Changes": f"{result.changes} made, {count(result.backlog, 'item')} waiting",
-    }
-    yield from (Line(f"{name + ':':<14}{value}") for name, value in rows.items())
-    yield from (Line(f"! {warning}", "warning") for warning in result.warnings)
 
 
 def _improve(result: "ImproveResult") -> Iterator[Line]:
@@ -70,14 +41,21 @@ def _improve(result: "ImproveResult") -> Iterator[Line]:
 
 
 def _report(result: "ReportResult") -> Iterator[Line]:
-    yield Line(f"Last {result.since_hours:g} hours: {count(len(result.changes), 'change')}", "heading")
-    for change in result.changes:
-        yield Line()
-        yield Line(f"  {change.target} ({change.kind}, {ago(change.at)})", "heading")
-        yield Line(f"    because {brief(change.evidence, 400)}")
-        yield from diff_lines(change.diff)
-    yield Line()
-    yield Line(f"{count(len(result.runs), 'run')}, {count(sum(run.usage.tokens for run in result.runs), 'token')}")
+    from hsi.surface.report_text import whole
+
+    return whole(result)
+
+
+def _digest(result: "ReportResult") -> Iterator[Line]:
+    from hsi.surface.report_text import digest
+
+    return digest(result)
+
+
+def _gist(result: object) -> Iterator[Line]:
+    """A run's first line, its warnings, and the path that ends it."""
+    lines = list(lines_of(result))
+    return (line for at, line in enumerate(lines) if at in (0, len(lines) - 1) or line.style == "warning")
 
 
 def _demo(result: "DemoResult") -> Iterator[Line]:
@@ -85,14 +63,23 @@ def _demo(result: "DemoResult") -> Iterator[Line]:
 
 
 _VIEWS: dict[str, Callable[[Any], Iterator[Line]]] = {
-    "SetupResult": _setup,
-    "StatusResult": _status,
+    "SetupResult": status_text.setup,
+    "StatusResult": status_text.status,
     "ImproveResult": _improve,
     "ReportResult": _report,
     "DemoResult": _demo,
+}
+_BRIEF_VIEWS: dict[str, Callable[[Any], Iterator[Line]]] = {
+    "StatusResult": status_text.warnings,
+    "ReportResult": _digest,
 }
 
 
 def lines_of(result: object) -> Iterator[Line]:
     """By the type's name, so that showing one result does not import every command."""
     return (_VIEWS | calibration_text.VIEWS)[type(result).__name__](result)
+
+
+def brief_lines_of(result: object) -> Iterator[Line]:
+    """For a cron job: a few lines and a path."""
+    return _BRIEF_VIEWS.get(type(result).__name__, _gist)(result)

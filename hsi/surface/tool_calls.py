@@ -23,9 +23,9 @@ WAIT_SECONDS = 240  # Hermes abandons a tool call after 420
 MAX_BYTES = 2000
 _SHOWN = (
     "status", "error", "dry_run", "action_summary", "backlog", "prompts", "artifact_path", "components",
-    "overlay_candidate_set",
+    "overlay_candidate_set", "verdicts",
 )  # fmt: skip
-_COUNTED = ("changes", "runs", "changed_skills", "changed_memories", "warnings")
+_COUNTED = ("changes", "runs", "changed_skills", "changed_memories", "warnings", "needs_user", "notices")
 # A directory plugin is not on sys.path, and putting its folder there would shadow Hermes's own modules.
 _CHILD = """
 import importlib.util, sys
@@ -107,6 +107,8 @@ def _next_actions(command: str, payload: dict[str, Any]) -> list[str]:
         return ["Tell the user the error. Do not edit skills or memory in its place."]
     if payload.get("dry_run"):
         return ["Nothing was changed. Run again without dry_run if the user agrees."]
+    if payload.get("needs_user"):
+        return ["Some things need the user. Ask them to look at /self-improvement report."]
     if payload.get("warnings"):
         return ["Read the warnings in full_payload.path and tell the user."]
     return ["The user can see each diff with /self-improvement report."] if command in ("improve", "report") else []

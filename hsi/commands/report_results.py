@@ -1,0 +1,110 @@
+"""What `report` returns. Every view is drawn from this alone."""
+
+from typing import Literal
+
+from hsi.domain.decision import Bucket
+from hsi.domain.finding import Finding
+from hsi.domain.outcome import Outcome
+from hsi.domain.rehearsal import Rehearsal
+from hsi.domain.usage import Usage
+from hsi.domain.value import Value
+from hsi.store.health import StoreUse
+from hsi.store.runs import RunLine
+
+
+class ChangeView(Value):
+    id: str
+    at: float
+    kind: str
+    target: str
+    evidence: str
+    diff: str
+    outcome: Outcome = Outcome()
+    rehearsal: Rehearsal | None = None
+    earlier: bool = False  # made before the period, and shown because its verdict moved in it
+    followed_up_at: float | None = None  # when the same target was changed again, after this one went wrong
+
+
+class Need(Value):
+    """Something that no run will settle by itself, or that the user would want to know at once."""
+
+    kind: Literal["approval", "closed_store", "waiting_fact", "decision", "contradiction", "recurred", "aged_out"]
+    what: str
+    because: tuple[str, ...] = ()
+    remedy: str = ""
+
+
+class Activity(Value):
+    """A period's runs. Dry runs count for their cost alone."""
+
+    runs: int = 0  # of `improve`
+    failed: int = 0
+    dry_runs: int = 0
+    calibrations: int = 0
+    candidates: int = 0
+    buckets: dict[Bucket, int] = {}
+    backlog: int = 0  # after the last one
+    last_error: str = ""  # if the last one failed
+    usage: Usage = Usage()
+
+
+class Trends(Value):
+    period: Activity
+    previous: Activity  # the period of the same length before it
+    days: tuple[str, ...]  # UTC dates, up to today: the axis of the charts
+    tokens: dict[str, int]  # by day
+
+
+class Mark(Value):
+    day: str
+    change: str  # its id
+    target: str
+    verdict: str
+
+
+class FailureTrend(Value):
+    summary: str
+    days: dict[str, int]
+    changes: tuple[Mark, ...] = ()
+
+
+class Carried(Value):
+    """What every prompt carries, in characters."""
+
+    stores: tuple[StoreUse, ...] = ()
+    index_chars: int = 0
+    moved_procedures: int = 0  # from memory into skills, over all time
+    saved_chars: int = 0  # by those moves, less what new skills added to the index
+    new_facts: tuple[str, ...] = ()  # in the period
+
+
+class HealthView(Value):
+    findings: tuple[Finding, ...] = ()  # new ones first
+    silenced: int = 0
+    skills_checked: int = 0
+
+
+class CalibrationView(Value):
+    at: float
+    status: str
+    before: float | None
+    after: float | None
+    roles: tuple[str, ...]
+
+
+class ReportResult(Value):
+    status: str = "ok"
+    at: float
+    since_hours: float
+    changes: tuple[ChangeView, ...]
+    verdicts: dict[str, int]  # of all changes ever made
+    needs_user: tuple[Need, ...]
+    failures: tuple[FailureTrend, ...]
+    health: HealthView
+    carried: Carried
+    trends: Trends
+    calibrations: tuple[CalibrationView, ...]  # the last few, newest first
+    runs: tuple[RunLine, ...]
+    notices: tuple[str, ...] = ()
+    daily_path: str = ""
+    html_path: str = ""
