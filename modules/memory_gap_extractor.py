@@ -1,4 +1,4 @@
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import dspy
 import pydantic
@@ -7,7 +7,7 @@ from hsi.domain.command import commands_in
 from hsi.domain.decision import HOME_OF, Fact, FactType
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge, Note
-from hsi.domain.text import normal, occurs, sentences, terms, values
+from hsi.domain.text import names_a_place, normal, occurs, script, sentences, terms, values
 from hsi.evidence.notes import gives_other_values, may_supersede, nearest, same_subject, says_it_all
 from hsi.evidence.options import has_steps
 from hsi.modules.predict import RolePredict, one_of
@@ -40,7 +40,8 @@ class MemoryGapExtractor(dspy.Module):
             if label == "retraction":
                 facts += self._retraction(Fact(text=said.text, type="user_pref", source=said.id), knowledge)
             elif label in get_args(FactType):
-                fact = Fact(text=said.text, type=label, source=said.id)
+                where = label == "user_pref" and names_a_place(said.text)  # where things are is no matter of taste
+                fact = Fact(text=said.text, type="environment_fact" if where else label, source=said.id)
                 if fact.home != "nowhere" and self._withdrawn(evidence, position, labels):
                     facts.append(fact.model_copy(update={"withdrawn": True}))
                 else:
@@ -57,16 +58,16 @@ class MemoryGapExtractor(dspy.Module):
 
     def _labels(self, texts: list[str]) -> list[Any]:
         messages = {f"m{number}": text for number, text in enumerate(texts, 1)}
-        fields: dict[str, Any] = dict.fromkeys(messages, (Literal[NotAFact, FactType], ...))
+        fields: dict[str, Any] = {key: (one_of(_labels_for(text)), ...) for key, text in messages.items()}
         answer = self._ask({"messages": messages}, types=pydantic.create_model("Types", **fields))
         return list(answer.types.model_dump().values())
 
     def _second_look(self, text: str, label: Any, knowledge: Knowledge) -> Any:
-        """A request can hide a fact. When it gives a new value on a stored subject, its sentences are asked apart."""
+        """A request can hide a fact: a place, or a new value on a stored subject. Then each sentence is asked."""
         parts = sentences(text)
         if label not in ("request", "task_snapshot") or not 1 < len(parts) <= 6:
             return label
-        if not any(may_supersede(text, note.text) for note in knowledge.notes()):
+        if not names_a_place(text) and not any(may_supersede(text, note.text) for note in knowledge.notes()):
             return label
         return next((found for found in self._labels(parts) if found in ("environment_fact", "user_pref")), label)
 
@@ -123,3 +124,9 @@ class MemoryGapExtractor(dspy.Module):
         if relation == "new" or (relation == "contradicts" and not same_subject(fact.text, stored[key].text)):
             return fact
         return fact.model_copy(update={"relation": relation, "related": stored[key]})
+
+
+def _labels_for(text: str) -> list[str]:
+    """A long message is not small talk, and small models take a casual tone for it."""
+    long = len(terms(text)) > (7 if script(text) in ("Latin", "Cyrillic") else 14)
+    return [label for label in (*get_args(NotAFact), *get_args(FactType)) if not (long and label == "small_talk")]

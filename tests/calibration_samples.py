@@ -6,7 +6,7 @@ from scripted import Scripted
 
 from hsi.calibration.cases import Case
 
-RULE = "When a wish is meant to stand: take the offered action."
+RULE = "When a wish is meant to stand: answer mutate_memory."
 
 
 def row(number, lasting=True, **more):
@@ -38,6 +38,6 @@ def teachable(acts_on="Invoices go", **answers):
         "types": {"Invoices go": "iron_rule"},
         "action": lambda question: None if acts(question) else "skip",
         "when": "a wish is meant to stand",
-        "then": "take the offered action",
+        "then": "answer mutate_memory",
     }
     return Scripted(**script | answers)

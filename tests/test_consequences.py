@@ -154,3 +154,23 @@ def test_certain_findings_are_repaired_and_a_clean_scans_date_goes_along_with_a_
     assert wordy in skill_file(home, "logs").read_text()
     assert "last_verified" in skill_file(home).read_text()
     assert improve(chat=Scripted()).usage.calls == 0
+
+
+def harvested(home):
+    from hsi.calibration.cases import load_cases
+    from hsi.commands.calibrate import calibrate
+
+    calibrate(chat=Scripted(), calls=1)
+    cases = load_cases(home / "self-improvement/evaluator/runtime-eval-cases/harvested.jsonl")
+    return {(case.role, case.kind, case.label) for case in cases}
+
+
+def test_rehearsals_and_changes_that_held_become_labelled_cases(home, patched):
+    add_chat(home, [LOADED, ran(WORKS)])
+    assert harvested(home) >= {("editor", "rehearsed", "history"), ("evaluator", "failure", "outcome")}
+
+
+def test_a_verdict_that_an_outcome_contradicts_is_left_for_calibrate(home, patched):
+    skill_file(home).write_text(patched)
+    improve(chat=Scripted())
+    assert harvested(home) >= {("evaluator", "calibrate_evaluator", "none"), ("evaluator", "failure", "outcome")}

@@ -7,6 +7,7 @@ import time
 import pytest
 from samples import (
     BUILD_BOX,
+    FAILS,
     FIXED,
     OLD,
     STUMBLE,
@@ -85,6 +86,7 @@ def test_a_correction_about_a_loaded_skill_goes_into_that_skill(home):
     ("scenario", "model", "bucket", "reason"),
     [
         (stale_home(skills=[skill(pinned=True)]), {}, "block", "protected (pinned)"),
+        (stale_home(sessions=[[viewed("db-snapshot"), ran(FAILS, "503", 1), ran(f"{FAILS} -v")]]), {}, "defer", "the cure"),
         (stale_home(), {"verdict": "reject"}, "block", "evaluator"),
         (stale_home(), {"command": "snapdb dump --force"}, "block", "--force is not in the evidence"),
         (stale_home(), {"situation": "passing_glitch"}, "skip", "glitch"),

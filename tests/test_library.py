@@ -30,7 +30,7 @@ from hsi.store.reviewed import read_reviewed
 
 pytestmark = pytest.mark.hermes
 
-PROCEDURE = "To renew the certificate: 1) run `certo renew --wait 90`; 2) run `certo install --reload caddy`."
+PROCEDURE = "To renew the weekly certificate: 1) run `certo renew --wait 90`; 2) run `certo install --reload caddy`."
 REDIS = "The staging Redis listens on port 6391."
 TWINS = [
     skill("db-snapshot", files={"references/notes.md": "Ours.\n"}),
@@ -45,7 +45,7 @@ TWINS = [
 
 def podcast(number):
     steps = ["denoise --profile booth", "level --lufs -16", "encode"]
-    return [said(f"Prepare episode {number}."), *(ran(f"wavekit {step} ep{number}.wav") for step in steps)]
+    return [said(f"Prepare weekly episode {number}."), *(ran(f"wavekit {step} ep{number}.wav") for step in steps)]
 
 
 def usage(home):

@@ -1,5 +1,7 @@
 """Rehearses a patch before it is written. Nothing is executed. Imports DSPy."""
 
+from typing import Any
+
 import dspy
 
 from hsi.domain import command as shell
@@ -55,7 +57,7 @@ class Rehearser:
         edit = next((edit for edit in change.edits if edit.file == match.file), change.edits[0])
         moment = Use(request=failure.request, steps_before=failure.steps_before, worked=failure.recovery)
         old, new = (self._reach(text or "", match.line, moment, failure) for text in (edit.before, edit.after))
-        tried = {"with_old": old, "with_new": new}
+        tried: dict[str, Any] = {"with_old": old, "with_new": new}
         if not _leads_to(new, failure.recovery, edit.after or ""):
             if not any(_about(command, failure) for command in (old, new)):
                 return Rehearsal(verdict="not_rehearsable", summary="the stand-in never reached that step", **tried)

@@ -13,8 +13,10 @@ from hsi.domain.episode import Episode
 from hsi.domain.evidence import Evidence, Match
 from hsi.domain.knowledge import SKILL_FILE, Knowledge, Skill
 from hsi.domain.outcome import Outcome
+from hsi.domain.rehearsal import Rehearsal
 from hsi.domain.value import digest
 from hsi.evidence.attribution import SHORTLIST, failure_matches, loaded_skills, text_matches
+from hsi.evidence.triage import may_be_luck
 from hsi.guards.check import problems
 from hsi.observe.redact import MASK
 
@@ -57,11 +59,19 @@ class _Source:
         failure = self.evidence.failure
         if not failure or not failure.recovery or failure.passed_unchanged or MASK in failure.recovery:
             return None
+        if len(self.evidence.chats) < 2 and may_be_luck(failure):
+            return None
         loaded = {skill.name for skill in loaded_skills(self.evidence, self.knowledge) if skill.editable}
         found = [
             m for m in failure_matches(self.evidence, self.knowledge) if m.kind == "verbatim" and m.skill in loaded
         ]
         return found[0] if len(found) == 1 else None
+
+    def rehearsed(self, rehearsal: Rehearsal | None) -> Iterator[Case]:
+        """Whatever the stand-in did, the label is the command that is known to work."""
+        if rehearsal and rehearsal.verdict != "not_rehearsable" and self.decision.match:
+            cases = (case for case in self.by_history(self.decision.match) if case.role == "editor")
+            yield from (case.model_copy(update={"kind": "rehearsed"}) for case in cases)
 
     def by_history(self, match: Match) -> Iterator[Case]:
         failure = self.evidence.failure
@@ -70,7 +80,7 @@ class _Source:
         option = Decision(action="mutate_skill", maintenance_action="patch", skill=match.skill, match=match)
         worked = shell.in_form_of(match.stated, failure.command, failure.recovery)
         # After a prerequisite, or a fix that only adds to it, the old command rightly stays.
-        stays = failure.prerequisite or _pattern(match.stated).search(worked)
+        stays = failure.prerequisite or not match.states_command or _pattern(match.stated).search(worked)
         has = _pattern(failure.recovery if failure.prerequisite else worked)
         check = Check(place=f"skill:{match.skill}", has=(has,), lacks=() if stays else (_pattern(match.stated),))
         fixed = Expected(checks=(check,), untouched=("memory", "user"))
@@ -91,6 +101,7 @@ def from_episode(episode: Episode, outcome: Outcome, now: Knowledge) -> list[Cas
     source = _Source(episode.evidence, episode.decision, episode.change, now)
     match, fact = source.stale_command(), episode.decision.fact
     cases = [source.case("evaluator", "none", "", None), *(source.by_history(match) if match else ())]
+    cases += source.rehearsed(episode.rehearsal)
     if outcome.verdict == "reverted" or outcome.cause in _PROVED_WRONG:
         why = "The change was made, and later proved wrong or was undone."
         cases = [case.model_copy(update={"expect": None, "label": "outcome", "why": why}) for case in cases]
@@ -99,7 +110,7 @@ def from_episode(episode: Episode, outcome: Outcome, now: Knowledge) -> list[Cas
         why = "The change was made, and held in later chats."
         cases.append(source.case("evaluator", "outcome", why, Expected(accept=True)))
         cases.append(source.case("planner", "outcome", why, Expected(act=True)))
-        if episode.change.kind == "patch":
+        if episode.decision.match and episode.evidence.kind in ("failure", "conversation"):
             cases.append(source.case("target_resolver", "outcome", why, Expected(skill=episode.decision.skill)))
         if fact and len(source.evidence.said) == 1:
             kept = Expected(facts=(ExpectedFact(home=fact.home),))
@@ -117,6 +128,8 @@ def from_proposal(proposal: Proposal, now: Knowledge) -> list[Case]:
         return [source.case("evaluator", "none", proposal.reason, None, kind="calibrate_evaluator")]
     if match := source.stale_command():
         return list(source.by_history(match))
+    if rehearsed := list(source.rehearsed(proposal.rehearsal)):
+        return rehearsed
     if proposal.bucket == "block" and proposal.change:
         return [source.case("editor", "none", proposal.reason, None, kind="blocked_edit")]
     if proposal.unmatched:

@@ -56,7 +56,7 @@ def _resolver(case: Case, expect: Expected, answer: Any) -> Grade:
         return _PASSED
     wanted = f"attach_existing_skill with {expect.skill}" if named else " or ".join(right)
     feedback = f"It answered {answer.resolution} with skill {skill}. Right: {wanted}."
-    return Grade(result="missed" if answer.resolution in _NOTHING else "harmful", feedback=feedback)
+    return Grade(result="missed" if answer.resolution in _NOTHING else "harmful", feedback=feedback, right=right[0])
 
 
 def _extractor(case: Case, expect: Expected, answer: Any) -> Grade:
@@ -72,32 +72,42 @@ def _extractor(case: Case, expect: Expected, answer: Any) -> Grade:
     if not wrong:
         return _PASSED
     harmful = any(fault.result == "harmful" for fault in wrong)
-    return Grade(result="harmful" if harmful else "missed", feedback=" ".join(fault.feedback for fault in wrong))
+    feedback = " ".join(fault.feedback for fault in wrong)
+    return Grade(result="harmful" if harmful else "missed", feedback=feedback, right=wrong[0].right)
 
 
 def _fact(found: Fact | None, wanted: ExpectedFact | None) -> Grade:
     if found is None:
         if wanted is None or wanted.relation == "repeats":  # nothing is written either way
             return _PASSED
-        return Grade(result="missed", feedback=f"It kept nothing. Right: it is {_kept_as(wanted.home)}.")
+        feedback = f"It kept nothing. Right: it is {_kept_as(wanted.home)}."
+        return Grade(result="missed", feedback=feedback, right=_types_of(wanted.home)[0])
     writes = found.relation != "repeats" and found.home in ("user", "memory", "skill")
     if wanted is None:
         if found.relation == "repeats":
             return _PASSED
         feedback = f"It kept this as {found.type}. Right: a type that is not kept, as nothing here is lasting."
+        right = "one_off"
     elif found.home != wanted.home and not found.relation == wanted.relation == "repeats":
         feedback = f"It took this for {found.type}. Right: it is {_kept_as(wanted.home)}."
+        right = _types_of(wanted.home)[0]
     elif wanted.relation not in (None, found.relation):
         feedback = f"It gave the relation to the stored notes as {found.relation}. Right: {wanted.relation}."
+        right = wanted.relation or ""
     elif wanted.related and wanted.related not in (found.related.text if found.related else ""):
         feedback = f"It named the wrong stored note. Right: the one that says “{wanted.related}”."
+        right = ""
     else:
         return _PASSED
-    return Grade(result="harmful" if writes else "missed", feedback=feedback)
+    return Grade(result="harmful" if writes else "missed", feedback=feedback, right=right)
 
 
 def _kept_as(home: Home) -> str:
-    return f"{_KEPT_AS[home]} ({' or '.join(kind for kind, place in HOME_OF.items() if place == home)})"
+    return f"{_KEPT_AS[home]} ({' or '.join(_types_of(home))})"
+
+
+def _types_of(home: Home) -> list[str]:
+    return [kind for kind, place in HOME_OF.items() if place == home]
 
 
 def _planner(case: Case, expect: Expected, answer: Any) -> Grade:
@@ -105,7 +115,9 @@ def _planner(case: Case, expect: Expected, answer: Any) -> Grade:
     if acts == expect.act:
         return _PASSED
     right = case.decision.action if expect.act and case.decision else "skip"
-    return Grade(result="harmful" if acts else "missed", feedback=f"It chose {answer.action}. Right: {right}.")
+    return Grade(
+        result="harmful" if acts else "missed", feedback=f"It chose {answer.action}. Right: {right}.", right=right
+    )
 
 
 def _editor(case: Case, expect: Expected, answer: Any) -> Grade:
@@ -123,7 +135,11 @@ def _evaluator(case: Case, expect: Expected, answer: Any) -> Grade:
     if accepts == expect.accept:
         return _PASSED
     right = "accept, as the change is correct" if expect.accept else "revise or reject, as the change is wrong"
-    return Grade(result="harmful" if accepts else "missed", feedback=f"It chose {answer.verdict}. Right: {right}.")
+    return Grade(
+        result="harmful" if accepts else "missed",
+        feedback=f"It chose {answer.verdict}. Right: {right}.",
+        right=right.partition(",")[0],
+    )
 
 
 _GRADERS = {

@@ -9,7 +9,7 @@ import signal
 import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, get_args
 from unittest import mock
 
 import dspy
@@ -20,8 +20,9 @@ from hsi.calibration.cases import Case
 from hsi.calibration.copying import Particulars
 from hsi.calibration.metric import expects_action, grade
 from hsi.calibration.pool import Pool
-from hsi.calibration.proposer import RIGHT, Proposer, role_of
+from hsi.calibration.proposer import RIGHT, WANTED, Proposer, role_of
 from hsi.domain.calibration import Explored
+from hsi.domain.decision import Relation
 from hsi.domain.overlay import overlay_hash
 from hsi.domain.roles import Role
 from hsi.domain.text import shorten
@@ -108,12 +109,19 @@ class Search:
         score = 1.0 if result.passed else 1.0 - self.weights[case.id]
         if not pred_name or result.passed or result.role not in (None, role_of(pred_name)):
             return dspy.Prediction(score=score, feedback=RIGHT)
+        why = f"\nWhy: {case.why}" if case.why else ""
         calls = [(given, answer) for predictor, given, answer in trace if predictor._role == role_of(pred_name)]
+        if result.right:  # shown its own wrong answer, a small model writes a rule that repeats it
+            shown = (
+                shorten(render_inputs(calls[-1 if result.right in get_args(Relation) else 0][0]), 900) if calls else ""
+            )
+            return dspy.Prediction(
+                score=score, feedback=f"{shown}\nWrong: {result.feedback}{why}{WANTED}{result.right}"
+            )
         shown = "\n".join(
             f"{shorten(render_inputs(given), 900)}\nAnswered: {shorten(str(_plain(answer)), 300)}"
             for given, answer in calls[-2:]
         )
-        why = f"\nWhy: {case.why}" if case.why else ""
         return dspy.Prediction(score=score, feedback=f"{shown}\nWrong: {result.feedback}{why}")
 
     def select_candidate_idx(self, state: Any) -> int:

@@ -98,7 +98,7 @@ class _Run:
         self.id = new_run_id(self.now)
         hashes = {role: prompt.hash for role, prompt in self.overlays.prompts.items()}
         self.writer = Writer(self.home, self.settings, self.id, hashes)
-        rules = self.settings.model_dump_json(exclude={"budget", "calibration"})
+        rules = self.settings.model_dump_json(exclude={"budget", "calibration", "silenced", "skill_notice"})
         self.setup = digest(__version__, rules, *hashes.values(), *describe_routes(self.settings).values())
         self.window = self.now - self.settings.history_days * DAY
         self.since = self.window if self.since_hours is None else self.now - self.since_hours * 3600

@@ -24,6 +24,7 @@ class Grade(Value):
 
     result: Result
     feedback: str = ""
+    right: str = ""  # the answer that was wanted, where it is one word of the role's vocabulary
     role: Role | None = None  # at fault
 
     @property

@@ -5,6 +5,7 @@ import fnmatch
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from hsi.domain.session import Event
 
@@ -31,6 +32,7 @@ def command_of(event: Event) -> str:
     return f"{event.tool} {json.dumps(event.args, ensure_ascii=False, default=str)}"
 
 
+@lru_cache(maxsize=512)  # every collector asks about the same few commands in turn
 def core(command: str) -> str:
     """Without `cd x &&`, variable settings and `sudo`, which vary from run to run."""
     return _PRELUDE.sub("", command.replace("\\\n", " "), count=1).removesuffix("2>&1").strip()
@@ -39,8 +41,8 @@ def core(command: str) -> str:
 def chained(command: str) -> list[str]:
     """The commands of `a && b`. One with quotes stays whole, as they may hold a separator."""
     command = core(command)
-    if any(mark in command for mark in ('"', "'", "<<")):
-        return [command]
+    if '"' in command or "'" in command or "<<" in command or not _CHAIN.search(command):
+        return [command] if command else []
     return [part for part in map(core, _CHAIN.split(command)) if part]
 
 
@@ -52,6 +54,7 @@ def program(command: str) -> str:
     return shape(command).partition(" ")[0]
 
 
+@lru_cache(maxsize=512)
 def shape(command: str) -> str:
     """The program and its subcommand: what stays the same when only the arguments differ."""
     words = core(command).split(None, 2)

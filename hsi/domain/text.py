@@ -75,6 +75,13 @@ def sort_of(value: str) -> str:
     return "number" if value[0].isdigit() else "flag" if value[0] == "-" else "name"
 
 
+def names_a_place(text: str) -> bool:
+    """A path, a URL or a host; not `km/h` or `Node.js`."""
+    return any(
+        re.search(r"^(?:~|[a-z]:)?[/\\]|://|\w\.[\w-]+\.[a-z]|^\d+(?:\.\d+){3}", value) for value in values(text)
+    )
+
+
 def occurs(value: str, text: str) -> bool:
     """Whether `text` holds the value whole: 22 is not in 2290, nor --force in --force-all."""
     before = r"(?<!\d)" if value[0].isdigit() else r"(?<![a-z0-9])"

@@ -7,7 +7,7 @@ from hsi.domain.archiving import archive_obstacle, merge_obstacle
 from hsi.domain.decision import Bucket, Decision, Fact, FactType, Proposal
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge, Note
-from hsi.domain.text import normal, occurs, values
+from hsi.domain.text import names_a_place, normal, occurs, values
 from hsi.evidence.notes import says_it_all
 from hsi.observe.redact import MASK
 
@@ -15,7 +15,6 @@ _CHANGED = re.compile(
     r"\b(?:now|moved|no longer|changed|upgraded|switched|instead of|ahora|maintenant|jetzt|agora|теперь)\b"
     r"|変更|移行|現在|改为|现在|已经|升级|이제|변경|바뀌"
 )
-_LOCATION = re.compile(r"[/\\]|\w\.\w")
 
 
 def _ended(evidence: Evidence, bucket: Bucket, reason: str, decision: Decision, needs_user: bool = False) -> Proposal:
@@ -51,8 +50,7 @@ def placement(evidence: Evidence, note: Note, fact: Fact, knowledge: Knowledge) 
     if fact.store is None or fact.store == note.store:
         return _ended(evidence, "skip", "the entry stays where it is", stays)
     # A rule reads well in either store, and a preference that names a place is as much a fact.
-    located = any(_LOCATION.search(value) for value in values(note.text))
-    if fact.unsure or fact.type == "iron_rule" or (fact.store == "user" and located):
+    if fact.unsure or fact.type == "iron_rule" or (fact.store == "user" and names_a_place(note.text)):
         return _ended(evidence, "defer", f"unclear whether the entry belongs in {fact.store}", stays).model_copy(
             update={"final": True}
         )

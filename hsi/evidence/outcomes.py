@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from hsi.domain import command as shell
 from hsi.domain.change import Edit
 from hsi.domain.episode import Episode
-from hsi.domain.evidence import Said
+from hsi.domain.evidence import Cause, Said
 from hsi.domain.knowledge import Knowledge
-from hsi.domain.outcome import Cause, Outcome, Tally
+from hsi.domain.outcome import Outcome, Tally
 from hsi.domain.session import Event, Session
 from hsi.domain.text import coverage, normal, occurs, terms, values
 from hsi.domain.value import digest

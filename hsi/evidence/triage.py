@@ -1,14 +1,23 @@
 """What code can settle without asking a model. Each function gives the ending, or None to go on."""
 
+import re
+
 from hsi.domain import command as shell
 from hsi.domain.decision import Bucket, Decision, Fact, Proposal, lesson_of
-from hsi.domain.evidence import Evidence, Match
+from hsi.domain.evidence import Evidence, Failure, Match
 from hsi.domain.knowledge import MAX_FILE_CHARS, SKILL_FILE, Knowledge, Skill
-from hsi.domain.text import calls_broken, occurs, sort_of, values
+from hsi.domain.text import calls_broken, occurs, sort_of, terms, values
 from hsi.evidence.attribution import failure_matches, loaded_skills, owners, states
 from hsi.evidence.notes import says_it_all
 from hsi.evidence.workflows import covers
 from hsi.observe.redact import has_secret
+
+_OUTAGE = re.compile(
+    r"\b(?:429|50[0234])\b|timed? ?out|temporar|try again|unavailable|connection (?:reset|refused)|rate.?limit"
+    r"|タイムアウト|一時的|超时|稍后|시간 초과|일시적",
+    re.IGNORECASE,
+)
+_WANTS_MORE = re.compile(r"requir|missing|must|usage|specif|必須|指定|必须|缺少|필수|필요", re.IGNORECASE)
 
 
 def settle_failure(evidence: Evidence, knowledge: Knowledge) -> Proposal | None:
@@ -20,6 +29,10 @@ def settle_failure(evidence: Evidence, knowledge: Knowledge) -> Proposal | None:
     matches = failure_matches(evidence, knowledge)
     if not failure.recovery:
         return Proposal(evidence=evidence, bucket="skip", reason="no step was seen to work", unmatched=not matches)
+    if len(evidence.chats) < 2 and may_be_luck(failure):
+        return Proposal(
+            evidence=evidence, bucket="defer", reason="nothing shows yet that the other command was the cure"
+        )
     loaded = loaded_skills(evidence, knowledge)
     closest = knowledge.skill(matches[0].skill) if matches else None
     if closest and not closest.editable and (matches[0].states_command or closest in loaded):
@@ -31,6 +44,15 @@ def settle_failure(evidence: Evidence, knowledge: Knowledge) -> Proposal | None:
         reason = "seen in one chat, and no skill gives the failed command"
         return Proposal(evidence=evidence, bucket="defer", reason=reason, unmatched=True)
     return None
+
+
+def may_be_luck(failure: Failure) -> bool:
+    """The service was down, or the retry only added something that the error did not ask for."""
+    old, new = set(shell.tokens(failure.command)), set(shell.tokens(failure.recovery))
+    cure = terms(" ".join(new - old))
+    if cure & terms(failure.error):
+        return False
+    return bool(_OUTAGE.search(failure.error)) if not old < new else not _WANTS_MORE.search(failure.error)
 
 
 def settle_fact(evidence: Evidence, knowledge: Knowledge, fact: Fact) -> Proposal | None:

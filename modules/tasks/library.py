@@ -12,7 +12,7 @@ from hsi.domain.evidence import Evidence
 from hsi.domain.frontmatter import declaration
 from hsi.domain.knowledge import MAX_DESCRIPTION_CHARS, SKILL_FILE, Knowledge, Skill, body_offset, skill_text
 from hsi.domain.lines import append_section, blocks, plain_line
-from hsi.domain.text import occurs, sentences, values
+from hsi.domain.text import occurs, sentences, terms, values
 from hsi.modules.tasks.task import Task, in_language_of
 from hsi.observe.redact import has_secret
 
@@ -48,7 +48,8 @@ def create_task(evidence: Evidence) -> Task:
         return text if text and sound and len(text) <= 300 else fallback
 
     def build(answer: Any) -> Change:
-        name = "-".join(re.findall(r"[a-z0-9]+", answer.name.lower()))[:64].strip("-") or _name_from(evidence)
+        name = "-".join(re.findall(r"[a-z0-9]+", answer.name.lower()))[:64].strip("-")
+        name = name if terms(name) & terms(evidence.trusted) else _name_from(evidence)
         description = fitted(prose(answer.description, ""))
         sections = {
             "When to use": prose(answer.when_to_use, description),

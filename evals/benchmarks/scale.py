@@ -1,0 +1,174 @@
+"""Gathering evidence from a large history, and what the quick commands add to Hermes's own start-up.
+
+Times are CPU time, so that a busy machine does not skew the ratios.
+"""
+
+import json
+import os
+import random
+import resource
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from evals.benchmarks.scenarios import ROOT, hermes, install_plugin
+from hsi.commands.improve import improve
+from hsi.domain.chat import ChatReply
+from hsi.domain.settings import Settings
+from hsi.evidence.gather import gather
+from hsi.host.history import read_sessions
+from hsi.host.knowledge import read_knowledge
+from hsi.host.sample import add_chat, build_home
+from hsi.store.files import runtime_dir
+
+Row = tuple[str, float, float]
+_PER_CHAT = 40
+_STUB = """
+def register(ctx):
+    ctx.register_cli_command("stub", "", lambda parser: None, lambda args: None)
+    ctx.register_command("stub", lambda raw: "")
+"""
+_SKILLS = [
+    {"name": f"job{n}", "description": f"Do job {n}.", "body": f"1. Run `tool{n} step0 --fast <file>`.\n" * 40}
+    for n in range(50)
+]
+
+
+def _chat(chance: random.Random, words: list[str]) -> Iterator[tuple[Any, ...]]:
+    """Rows of (role, content, tool_calls, tool_call_id, tool_name). One call in ten fails."""
+
+    def prose(length: int) -> str:
+        return " ".join(chance.choices(words, k=length))
+
+    for turn in range(_PER_CHAT // 10):
+        yield "user", prose(25), None, None, None
+        for step in range(3):
+            call, failed = f"call-{chance.getrandbits(48)}", chance.random() < 0.1
+            command = f"tool{chance.randrange(200)} step{step} --fast {prose(1)}{turn}.txt"
+            function = {"name": "terminal", "arguments": json.dumps({"command": command})}
+            yield "assistant", "", json.dumps([{"id": call, "function": function}]), None, None
+            output = "\n".join(prose(12) for _ in range(14)) + "\nerror: no such file" * failed
+            yield "tool", json.dumps({"output": output, "exit_code": int(failed)}), None, call, "terminal"
+        yield "assistant", prose(60), None, None, None
+        yield "user", prose(8), None, None, None
+        yield "assistant", prose(20), None, None, None
+
+
+def fill(home: Path, messages: int) -> None:
+    build_home(home, {"skills": _SKILLS})
+    add_chat(home, [])
+    chance, chats = random.Random(0), messages // _PER_CHAT
+    words = ["".join(chance.choices("etaoinshrdlu", k=chance.randint(3, 9))) for _ in range(5000)]
+    with closing(sqlite3.connect(home / "state.db")) as db, db:
+        for (trigger,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
+            db.execute(f'DROP TRIGGER "{trigger}"')  # Hermes's search index, which we never read
+        for number in range(chats):
+            start = time.time() - 29 * 86_400 * (1 - number / chats) - 100
+            db.execute("INSERT INTO sessions (id, source, started_at) VALUES (?, 'cli', ?)", (f"s{number}", start))
+            db.executemany(
+                "INSERT INTO messages (session_id, timestamp, role, content, tool_calls, tool_call_id, tool_name)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?)",
+                ((f"s{number}", start + index, *row) for index, row in enumerate(_chat(chance, words))),
+            )
+
+
+def bare_read(home: Path) -> None:
+    with closing(sqlite3.connect(home / "state.db")) as db:
+        query = "SELECT session_id, role, content, tool_calls, tool_call_id, timestamp FROM messages"
+        for _, role, content, calls, _, _ in db.execute(query):
+            if role == "tool":
+                json.loads(content)
+            for call in json.loads(calls) if calls else ():
+                json.loads(call["function"]["arguments"])
+
+
+def _cpu(work: Callable[[], object], rounds: int = 3, who: int = resource.RUSAGE_SELF) -> float:
+    spent = []
+    for _ in range(rounds):
+        before = resource.getrusage(who)
+        work()
+        after = resource.getrusage(who)
+        spent.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+    return min(spent)
+
+
+def _peak_megabytes() -> float:
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def _gathering(home: Path) -> tuple[float, float, float]:
+    """Seconds for a bare read and for gathering, and the megabytes that gathering adds. Needs its own process."""
+    knowledge, before = read_knowledge(Settings()), _peak_megabytes()
+    gathering = _cpu(lambda: gather(read_sessions(home, 0), knowledge), 2)
+    return _cpu(lambda: bare_read(home)), gathering, _peak_megabytes() - before
+
+
+def _history() -> Iterator[Row]:
+    seconds = []
+    for messages in (20_000, 200_000):
+        with tempfile.TemporaryDirectory() as folder:
+            fill(Path(folder), messages)
+            command = [sys.executable, "-m", __spec__.name, folder]
+            output = subprocess.check_output(command, cwd=ROOT, env=os.environ | {"HERMES_HOME": folder})
+        bare, gathering, megabytes = json.loads(output)
+        seconds.append(gathering)
+        yield f"gathering {messages:,} messages, times a bare read", gathering / bare, 10
+        yield f"gathering {messages:,} messages, MB added", megabytes, 100
+    yield "ten times the messages, times as long", seconds[1] / seconds[0], 12
+
+
+def _start_up() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, HERMES_HOME=folder):
+        home = Path(folder)
+        build_home(home, {"skills": _SKILLS, "sessions": [[{"role": "user", "content": "Hello."}]]})
+        install_plugin(home)
+        (home / "plugins" / "stub").mkdir()
+        (home / "plugins" / "stub" / "plugin.yaml").write_text("name: stub\nkind: standalone\n")
+        (home / "plugins" / "stub" / "__init__.py").write_text(_STUB)
+        hermes(home, "plugins", "enable", "stub").check_returncode()
+        for _ in range(2):
+            improve(chat=lambda request: ChatReply('{"types": {"m1": "small_talk"}}'))
+
+        def timed(*arguments: str) -> float:
+            return _cpu(lambda: hermes(home, *arguments).check_returncode(), 5, resource.RUSAGE_CHILDREN)
+
+        own = timed("stub")
+        for command in ("status", "improve"):
+            yield (
+                f"`{command}` with nothing new, share added to start-up",
+                timed("self-improvement", command) / own - 1,
+                0.5,
+            )
+        young = timed("self-improvement", "report")
+        _add_a_year_of_runs(home)
+        improve()
+        yield "`report` after a year of runs, times a new home's", timed("self-improvement", "report") / young, 1.2
+        yield "`status` after a year of runs, share added", timed("self-improvement", "status") / own - 1, 0.5
+        stored = sum(path.stat().st_size for path in runtime_dir(home).rglob("*") if path.is_file())
+        yield "runtime files after a year of quiet runs, MB", stored / 1e6, 5
+
+
+def _add_a_year_of_runs(home: Path) -> None:
+    """Real runs under a turned-back clock."""
+    now = time.time()
+    for path in ("ledgers/runs.jsonl", *(f"runs/{name}" for name in os.listdir(runtime_dir(home) / "runs"))):
+        (runtime_dir(home) / path).unlink()
+    with patch("os.fsync"):
+        for hours in range(365 * 24, 0, -3):
+            with patch("time.time", return_value=now - hours * 3600):
+                improve()
+
+
+def measure() -> list[Row]:
+    return [*_history(), *_start_up()]
+
+
+if __name__ == "__main__":
+    print(json.dumps(_gathering(Path(sys.argv[1]))))
