@@ -31,7 +31,7 @@ class TargetResolver(dspy.Module):
                 shown[skill.name] = skill.description[:200] + (f" It says: {match.stated}" if match.stated else "")
         legal: list[Resolution] = ["attach_existing_skill"] if offered else []
         # One slip is no fact about the machine; the same slip in several chats is.
-        if evidence.failure and len(evidence.chats) > 1:
+        if evidence.recurs:
             legal.append("memory_candidate")
         if not legal:
             return dspy.Prediction(resolution="unresolved", match=None)

@@ -52,6 +52,31 @@ def test_failures_cluster_whatever_their_paths_and_numbers_and_reopen_when_they_
     assert (both.failure.count, len(both.chats)) == (2, 2)
 
 
+def test_a_fix_recurs_only_when_it_is_the_same_fix():
+    def typo(name):
+        return [ran(f"edit --in {name}x.txt", "error: no such file", 1), ran(f"edit --in {name}.txt")]
+
+    assert not gathered(typo("a"), typo("b"))[0][0].recurs
+    assert gathered(STUMBLE, STUMBLE)[0][0].recurs
+
+
+def test_a_tool_call_that_is_retried_with_other_data_teaches_nothing():
+    def book(result, **args):
+        return {"role": "tool", "name": "book", "args": args, "result": result}
+
+    failed = book({"error": "wrong total"}, total=5)
+    assert gathered([failed, book({"ok": 1}, total=6)])[0][0].failure.recovery == ""
+    assert gathered([failed, book({"ok": 1}, amount=5)])[0][0].failure.recovery == 'book {"amount": 5}'
+
+
+@pytest.mark.parametrize(
+    ("reply", "answers"), [("Economy.", True), ("Always economy.", False), ("You ask too much.", False)]
+)
+def test_an_answer_to_a_question_is_told_from_a_standing_wish(reply, answers):
+    chat = [{"role": "assistant", "content": "Economy or business?"}, said(reply)]
+    assert gathered(chat, kind="conversation")[0][0].said[0].answers == answers
+
+
 def test_being_the_only_skill_counts_against_attaching():
     chat = [viewed("db-snapshot"), ran("curl -x a.example", "bad option", 2), ran("curl a.example")]
     assert failure_matches(*first_of(gathered(chat))) == []

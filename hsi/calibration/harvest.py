@@ -59,7 +59,7 @@ class _Source:
         failure = self.evidence.failure
         if not failure or not failure.recovery or failure.passed_unchanged or MASK in failure.recovery:
             return None
-        if len(self.evidence.chats) < 2 and may_be_luck(failure):
+        if not self.evidence.recurs and may_be_luck(failure):
             return None
         loaded = {skill.name for skill in loaded_skills(self.evidence, self.knowledge) if skill.editable}
         found = [

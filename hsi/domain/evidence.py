@@ -36,7 +36,7 @@ class Said(Value):
     text: str
     id: str = ""
     at: float = 0.0
-    after: str = ""  # what the assistant had just said: context, never a lesson
+    answers: bool = False  # it answers the assistant's question, and nothing in it says that it is to stand
 
 
 class Match(Value):
@@ -65,6 +65,7 @@ class Failure(Value):
     steps_before: tuple[str, ...] = ()
     prerequisite: bool = False  # `recovery` was run first, and then the same command worked
     passed_unchanged: bool = False  # the very same command worked later
+    fixed_alike: bool = True  # in more than one of its chats; only then is a fix more than that day's data
     count: int = 1
 
 
@@ -92,6 +93,11 @@ class Evidence(Value):
     finding: Finding | None = None
     cause: Cause | None = None  # of an outcome
     earlier: Change | None = None  # the change of ours that should be taken back
+
+    @property
+    def recurs(self) -> bool:
+        """Whether the same failure had the same fix in several chats."""
+        return self.failure is not None and self.failure.fixed_alike and len(self.chats) > 1
 
     @property
     def keys(self) -> list[str]:

@@ -16,7 +16,7 @@ MAX_MESSAGE = 1500  # of a longer one, usually a paste, the start and the end ar
 _KEPT_RAW = 8000
 _LATER_SHOWN = 2
 _STANDING = re.compile(
-    r"always|never|from now on|remember|prefer|no longer|don't|do not|stop |instead|wrong|moved|for good"
+    r"always|never|from now on|remember|no longer|stop |every time|in general|moved|for good"
     r"|今後|これから|いつも|常に|覚えて|やめて|以后|今后|总是|记住|不要|不再|앞으로|항상|기억|하지 마"
     r"|siempre|nunca|toujours|jamais|immer|ab jetzt|sempre|всегда|никогда"
 )
@@ -27,7 +27,7 @@ class _Message:
     id: str
     text: str
     at: float
-    after: str
+    after: str  # the end of what the assistant had just said; never shown or stored
 
 
 @dataclass(slots=True)
@@ -67,7 +67,7 @@ class Conversations:
                     fresh.append(message)
                 answer = ""
             elif event.kind == "assistant":
-                answer = _opening(event.text)
+                answer = event.text[-500:]
             elif name := loaded_name(event):
                 loaded[name] = None
             elif is_shell(event) and not event.failed and len(event.args["command"]) < 400:
@@ -137,10 +137,8 @@ class Conversations:
         return chosen
 
 
-def _opening(text: str) -> str:
-    """Enough of a reply to show what the user answers, cut at a line end so that no secret is cut in two."""
-    return text if len(text) <= 400 else text[:400].rpartition("\n")[0]
-
-
 def _said(message: _Message, limit: int) -> Said:
-    return Said(id=message.id, text=clip(message.text.strip(), limit), at=message.at, after=clip(message.after, 160))
+    text = clip(message.text.strip(), limit)
+    asked = "?" in message.after or "？" in message.after
+    echoes = len(terms(text) & terms(message.after)) >= (1 if text.isascii() else 3) if asked else False
+    return Said(id=message.id, text=text, at=message.at, answers=echoes and not _STANDING.search(text.casefold()))

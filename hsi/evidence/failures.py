@@ -53,6 +53,15 @@ class _Occurrence:
     candidates: list[str]  # for the step that then worked, likeliest first
     prerequisite: str = ""
 
+    @property
+    def cure(self) -> str:
+        """What the fix brought that the failed command lacked."""
+        if self.prerequisite or not self.candidates:
+            return shell.shape(self.prerequisite)
+        if not is_shell(self.event):
+            return self.event.tool
+        return " ".join(sorted(set(self.candidates[0].split()) - set(shell.command_of(self.event).split())))
+
 
 @dataclass(slots=True)
 class Cluster:
@@ -61,7 +70,7 @@ class Cluster:
     chats: dict[str, None] = field(default_factory=dict)
     count: int = 0
     last_at: float = 0.0
-    prerequisite_chats: dict[str, set[str]] = field(default_factory=dict)
+    chats_by_cure: dict[str, set[str]] = field(default_factory=dict)
     passed_unchanged: bool = False
     days: Counter[int] = field(default_factory=Counter)
 
@@ -99,6 +108,7 @@ class Cluster:
             request=clip(shown.request, 400),
             steps_before=tuple(clip(step, 200) for step in shown.steps_before),
             passed_unchanged=self.passed_unchanged,
+            fixed_alike=len(self.chats_by_cure.get(shown.cure, ())) > 1,
             count=self.count,
         )
         evidence = Evidence(
@@ -117,7 +127,7 @@ class Cluster:
             for step in shown.candidates
             if shell.shape(step) == shell.shape(failure.command) or not any(states(s, step) for s in at_fault)
         ]
-        if len(self.prerequisite_chats.get(shell.shape(shown.prerequisite), ())) > 1:
+        if shown.prerequisite and failure.fixed_alike:
             found = {"recovery": clip(shown.prerequisite, MAX_COMMAND), "prerequisite": True, "passed_unchanged": False}
             failure = failure.model_copy(update=found)
         elif candidates:
@@ -167,8 +177,8 @@ class FailureClusters:
         cluster.days[int(found.event.at // 86_400)] += 1
         cluster.chats[chat] = None
         cluster.last_at = max(cluster.last_at, found.event.at)
-        if found.prerequisite:
-            cluster.prerequisite_chats.setdefault(shell.shape(found.prerequisite), set()).add(chat)
+        if cure := found.cure:
+            cluster.chats_by_cure.setdefault(cure, set()).add(chat)
         if _worth(found) >= _worth(cluster.shown):
             self._by_command.pop(shell.command_of(cluster.shown.event), None)
             cluster.shown, cluster.passed_unchanged = found, False
@@ -183,7 +193,7 @@ def _seek_recovery(found: _Occurrence, following: list[Event]) -> None:
     failed = found.event
     if not is_shell(failed):
         retry = next((e for e in following if e.tool == failed.tool and not e.failed), None)
-        if retry and retry.args != failed.args:
+        if retry and retry.args.keys() != failed.args.keys():  # other values alone are that job's data, not a lesson
             found.candidates = [shell.command_of(retry)]
         return
     command = shell.command_of(failed)

@@ -29,7 +29,7 @@ def settle_failure(evidence: Evidence, knowledge: Knowledge) -> Proposal | None:
     matches = failure_matches(evidence, knowledge)
     if not failure.recovery:
         return Proposal(evidence=evidence, bucket="skip", reason="no step was seen to work", unmatched=not matches)
-    if len(evidence.chats) < 2 and may_be_luck(failure):
+    if not evidence.recurs and may_be_luck(failure):
         return Proposal(
             evidence=evidence, bucket="defer", reason="nothing shows yet that the other command was the cure"
         )
@@ -40,8 +40,8 @@ def settle_failure(evidence: Evidence, knowledge: Knowledge) -> Proposal | None:
     at_fault = any(match.kind == "verbatim" for match in matches)
     if not at_fault and any(states(skill, failure.recovery) for skill in loaded):
         return Proposal(evidence=evidence, bucket="skip", reason="the skill already gives the step that worked")
-    if len(evidence.chats) < 2 and not any(match.states_command for match in matches):
-        reason = "seen in one chat, and no skill gives the failed command"
+    if not evidence.recurs and not any(match.states_command for match in matches):
+        reason = "that fix was seen in one chat, and no skill gives the failed command"
         return Proposal(evidence=evidence, bucket="defer", reason=reason, unmatched=True)
     return None
 
@@ -66,6 +66,8 @@ def settle_fact(evidence: Evidence, knowledge: Knowledge, fact: Fact) -> Proposa
         return ended("skip", "already stored")
     if fact.home == "nowhere":
         return ended("skip", "the progress of a job does not belong in memory")
+    if any(said.id == fact.source and said.answers for said in evidence.said) and fact.type != "environment_fact":
+        return ended("skip", "it only answered a question about that job")
     if fact.home in ("AGENTS.md", "SOUL.md"):
         return ended("defer", f"this belongs in {fact.home}, which is yours to edit", needs_user=True)
     if fact.store and fact.store in knowledge.closed:
@@ -97,7 +99,7 @@ def settle_patch(evidence: Evidence, knowledge: Knowledge, option: Decision) -> 
     if evidence.failure:
         known = option.match.kind != "verbatim" or evidence.failure.prerequisite
         known = known and states(skill, evidence.failure.recovery)
-        if not known and len(evidence.chats) < 2 and not option.match.states_command:
+        if not known and not evidence.recurs and not option.match.states_command:
             reason = "seen in one chat, and this skill does not give the failed command"
             return Proposal(evidence=evidence, decision=option, bucket="defer", reason=reason)
     else:

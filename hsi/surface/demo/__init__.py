@@ -14,7 +14,7 @@ from hsi.domain.chat import Chat
 from hsi.domain.errors import HsiError, UsageError
 from hsi.domain.value import Value
 from hsi.host.runtime import hermes_version
-from hsi.host.sample import build_home
+from hsi.host.sample import add_chat, build_home
 from hsi.lm.litellm_chat import litellm_chat
 from hsi.lm.recording import recording, replaying
 from hsi.surface.line import Line
@@ -55,7 +55,11 @@ def _story(home: Path, chat: Chat, progress: Callable[[str], None]) -> Iterator[
         raise HsiError(result.error)
     yield from _chapter("2. hermes self-improvement improve")
     yield from (line for line in lines_of(result) if str(home) not in line.text)
-    yield from _chapter("3. hermes self-improvement report")
+    yield from _chapter("3. Later chats")
+    for messages in sample["later"]:
+        add_chat(home, messages)
+        yield from _transcript(messages)
+    yield from _chapter("4. hermes self-improvement report")
     yield from (line for line in lines_of(report()) if str(home) not in line.text)
 
 
