@@ -7,7 +7,7 @@ from hsi.domain.command import commands_in
 from hsi.domain.decision import HOME_OF, Fact, FactType
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge, Note
-from hsi.domain.text import names_a_place, normal, occurs, script, sentences, terms, values
+from hsi.domain.text import names_a_place, normal, occurs, script, sentences, terms, values, words
 from hsi.evidence.notes import gives_other_values, may_supersede, nearest, same_subject, says_it_all
 from hsi.evidence.options import has_steps
 from hsi.modules.predict import RolePredict, one_of
@@ -49,11 +49,11 @@ class MemoryGapExtractor(dspy.Module):
         return dspy.Prediction(facts=facts, labels=labels)
 
     def _placed(self, note: Note) -> Fact:
-        fact = Fact(text=note.text, type=self._ask({"note": note.text}, type=FactType).type, source=note.id)
+        fact = Fact(text=note.text, type=self._ask({"note": note.shown}, type=FactType).type, source=note.id)
         if fact.home == "memory" and len(list(commands_in(note.text))) > 1 and has_steps(note.text):
             return fact.model_copy(update={"type": "procedure"})
         if fact.store and fact.store != note.store:  # a move must be clear, so it is asked for in a second way
-            return fact.model_copy(update={"unsure": HOME_OF.get(self._labels([note.text])[0]) == note.store})
+            return fact.model_copy(update={"unsure": HOME_OF.get(self._labels([note.shown])[0]) == note.store})
         return fact
 
     def _labels(self, texts: list[str]) -> list[Any]:
@@ -77,14 +77,14 @@ class MemoryGapExtractor(dspy.Module):
         for index in range(position + 1, len(labels)):
             if labels[index] == "retraction" and (index == position + 1 or subject & terms(evidence.said[index].text)):
                 return True
-        later = [words.text for words in evidence.later if subject & terms(words.text)]
+        later = [other.text for other in evidence.later if subject & terms(other.text)]
         return bool(later) and "retraction" in self._labels([said.text, *later])[1:]
 
     def _ask(self, inputs: dict[str, Any], **outputs: Any) -> dspy.Prediction:
         return self.predict(**_NO_INPUT | inputs, narrow=_NO_OUTPUT | outputs)
 
     def _retraction(self, fact: Fact, knowledge: Knowledge) -> list[Fact]:
-        notes = [note for note in nearest(fact.text, knowledge, None) if same_subject(fact.text, note.text)]
+        notes = [note for note in nearest(fact.text, knowledge, None) if same_subject(fact.text, note.shown)]
         # "Scrap X, it is still Y": what is named first goes, and a note that holds only what follows stands.
         named = sorted(values(fact.text), key=normal(fact.text).find)
         fact = self._compare(fact, [note for note in notes if not named or occurs(named[0], note.text)])
@@ -97,12 +97,12 @@ class MemoryGapExtractor(dspy.Module):
         if not fact.store:
             return fact
         notes = nearest(fact.text, knowledge, fact.store)
-        if same := next((note for note in notes if terms(note.text) == terms(fact.text)), None):
+        if same := next((note for note in notes if words(note.shown) == words(fact.text)), None):
             return fact.model_copy(update={"relation": "repeats", "related": same})
         if held := next((text for text in knowledge.recalled if says_it_all(text, fact.text)), None):
             return fact.model_copy(update={"relation": "repeats", "related": Note(store=fact.store, text=held)})
         # Fewer notes make an easier question, so those that the statement could supersede are asked about alone.
-        likely = [note for note in notes if may_supersede(fact.text, note.text)]
+        likely = [note for note in notes if may_supersede(fact.text, note.shown)]
         recalled = [Note(store=fact.store, text=redact(text)) for text in knowledge.recalled[:2]]
         fact = self._compare(fact, likely or notes + recalled)
         elsewhere = fact.relation == "contradicts" and fact.related in recalled and fact.related not in notes
@@ -111,17 +111,19 @@ class MemoryGapExtractor(dspy.Module):
     def _compare(self, fact: Fact, notes: list[Note]) -> Fact:
         """Small models see a contradiction anywhere, so one between texts with no subject in common counts as new."""
         stored = {f"e{number}": note for number, note in enumerate(notes, 1)}
-        options = []
+        options, worth_asking = [], False
         for key, note in stored.items():
-            related = same_subject(fact.text, note.text)
-            if related or not gives_other_values(fact.text, note.text):
+            related = same_subject(fact.text, note.shown)
+            restated = related and not gives_other_values(note.text, fact.text)
+            if restated or not gives_other_values(fact.text, note.shown):
                 options.append(f"repeats {key}")
             options.append(f"contradicts {key}")
-        if not any(option.startswith("repeats") for option in options):
+            worth_asking |= related or f"repeats {key}" in options
+        if not worth_asking:
             return fact
-        asked = {"stored": {key: note.text for key, note in stored.items()}, "statement": fact.text}
+        asked = {"stored": {key: note.shown for key, note in stored.items()}, "statement": fact.text}
         relation, _, key = self._ask(asked, relation=one_of(["new", *options])).relation.partition(" ")
-        if relation == "new" or (relation == "contradicts" and not same_subject(fact.text, stored[key].text)):
+        if relation == "new" or (relation == "contradicts" and not same_subject(fact.text, stored[key].shown)):
             return fact
         return fact.model_copy(update={"relation": relation, "related": stored[key]})
 

@@ -21,7 +21,7 @@ from hsi.modules.planner import Planner
 from hsi.modules.predict import Unparsed
 from hsi.modules.target_resolver import TargetResolver
 from hsi.modules.tasks.memory import quoted
-from hsi.observe.redact import MASK
+from hsi.observe.redact import MASK, has_secret, redact
 from hsi.store.overlays import seed_overlays
 
 
@@ -191,7 +191,9 @@ class SelfImprovement(dspy.Module):
             found = found if problems(change, decision, evidence, knowledge, ignore_caps=True) else []
         proposal = planned.model_copy(update={"change": change, "editor_prompt_chars": draft.prompt_chars})
         if found:
-            refused = proposal.ended("block", "; ".join(found))
+            # A refused change is kept in the run's artifact, which is no place for a secret.
+            secret = any(has_secret(f"{edit.before}\n{edit.after}") for edit in change.edits)
+            refused = proposal.ended("block", redact("; ".join(found)), change=None if secret else change)
         else:
             review = self.evaluator(evidence=evidence, decision=decision, change=change)
             if review.verdict == "accept":

@@ -46,9 +46,9 @@ def test_a_bad_skill_edit_is_refused(home, edit):
     assert (home / "skills" / "a" / "SKILL.md").read_text() == OLD
 
 
-def test_hermes_raising_or_lacking_the_tool_is_a_refusal(home, monkeypatch):
+def test_hermes_raising_or_lacking_the_tool_is_reported(home, monkeypatch):
     (home / "skills" / "a" / "SKILL.md").write_bytes(b"\xff")
-    assert write_skill_file(skill(OLD)).status == "refused"
+    assert write_skill_file(skill(OLD)).status == "failed"
     monkeypatch.delattr("tools.skill_manager_tool.skill_manage")
     assert "'patch' is off" in write_skill_file(skill(OLD)).message
 

@@ -46,7 +46,7 @@ class Writer:
         landed: list[Edit] = []
         for step in _steps(change):
             if landed and not all(edit.stands_in(fresh) for edit in landed):  # never remove a source on old news
-                written = Written("refused", f"collision: {change.target} changed while this run worked")
+                written = Written("failed", f"collision: {change.target} changed while this run worked")
             else:
                 written, fresh = self._write(step, fresh)
             if written.status != "written":
@@ -65,7 +65,7 @@ class Writer:
         written = _through_hermes(step, before)
         after = read_knowledge(self._settings)
         if written.status == "written" and not _read_back(step, before, after):
-            return Written("refused", f"collision: {step[0].target} does not read back as written"), after
+            return Written("failed", f"collision: {step[0].target} does not read back as written"), after
         return written, after
 
     def settle(self) -> None:
@@ -86,7 +86,7 @@ def _steps(change: Change) -> Iterator[list[Edit]]:
 def _through_hermes(step: list[Edit], knowledge: Knowledge) -> Written:
     edit = step[0]
     if not Change(kind="patch", target=edit.target, edits=tuple(step)).applies_to(knowledge):
-        return Written("refused", f"collision: {edit.target} changed while this run worked")
+        return Written("failed", f"collision: {edit.target} changed while this run worked")
     if edit.place == "memory" or edit.place == "user":
         return write_memory(edit.place, step)
     if edit.place == "external":
@@ -116,4 +116,9 @@ def _stopped(proposal: Proposal, written: Written, landed: list[Edit]) -> Propos
         return proposal.ended("apply", f"done in part: {written.message}", change=change, undecided=True)
     if written.status == "staged":  # final, or every run would stage it again
         return proposal.ended("defer", "Hermes staged the write for your approval", needs_user=True, final=True)
-    return proposal.ended("defer", f"not written: {written.message}", undecided=True)
+    reason = f"not written: {written.message}"
+    if written.status == "full" or proposal.target == "external":
+        store = proposal.decision.fact.store if proposal.decision.fact else None
+        change = proposal.change and proposal.change.model_copy(update={"target": store or "memory"})
+        return proposal.ended("defer", reason, change=change, needs_user=True, waits=True)
+    return proposal.ended("defer", reason, undecided=written.status == "failed", needs_user=written.status == "refused")

@@ -9,7 +9,7 @@ from hsi import __version__
 from hsi.apply.writer import Writer
 from hsi.commands.health import scan, update_notes, verified_dates
 from hsi.commands.models import require_dspy, routed
-from hsi.commands.outcomes import refresh_outcomes
+from hsi.commands.outcomes import dismiss_objections, refresh_outcomes
 from hsi.commands.preview import apply_preview, read_preview
 from hsi.commands.results import DecisionView, ImproveArtifact, ImproveResult, MemoryChange, Proof
 from hsi.domain.chat import Chat
@@ -158,6 +158,7 @@ class _Run:
         self.aged_out = sum(at < min(self.since, self.window) for at in reviewed.waiting)
         if not self.dry_run and (self.usage.calls or not self.error):
             self._remember(reviewed, finished, knowledge, tuple(waiting), "" if self.backlog else mark)
+            dismiss_objections(home, finished)
             update_notes(home, knowledge, finished, gathered.writes, self.now)
             if self.proposals:  # so that `status` and the notice on a skill speak of what is there now
                 scan(home, settings, knowledge)

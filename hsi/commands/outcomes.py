@@ -2,8 +2,10 @@
 
 import re
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
+from hsi.domain.decision import Proposal
 from hsi.domain.errors import HsiError
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.outcome import Observation, Outcome
@@ -25,6 +27,7 @@ class Outcomes(Stored):
     linked: tuple[Observation, ...] = ()  # failures that some change answers
     unlinked: tuple[Observation, ...] = ()
     last_worked: dict[str, float] = {}  # by program or tool
+    dismissed: tuple[str, ...] = ()  # ids of messages that read like objections, and that the planner found were not
     mark: str = ""
 
 
@@ -39,13 +42,22 @@ def saved_outcomes(home: Path) -> Outcomes:
         return Outcomes()
 
 
+def dismiss_objections(home: Path, proposals: Iterable[Proposal]) -> None:
+    ids = [
+        said.id for p in proposals if p.evidence.cause == "objected" and p.bucket == "skip" for said in p.evidence.said
+    ]
+    if ids:
+        saved = saved_outcomes(home)
+        save(_path(home), saved.model_copy(update={"dismissed": (*saved.dismissed, *ids)[-200:], "mark": ""}))
+
+
 def refresh_outcomes(home: Path, settings: Settings, knowledge: Knowledge | None = None) -> Outcomes:
     earlier, episodes, now = saved_outcomes(home), Ledger(home).episodes(), time.time()
     mark = digest(history_mark(home), knowledge_mark(), str((len(episodes), now // 86_400)))
     if earlier.mark == mark:
         return earlier
     knowledge, since = knowledge or read_knowledge(settings), now - settings.outcome_days * 86_400
-    watcher, clusters = Watcher(episodes, knowledge, since), FailureClusters()
+    watcher, clusters = Watcher(episodes, knowledge, since, earlier.dismissed), FailureClusters()
     for session in read_sessions(home, since, settings.owner_ids):
         watcher.add(session)
         clusters.add(session)
@@ -60,7 +72,12 @@ def refresh_outcomes(home: Path, settings: Settings, knowledge: Knowledge | None
     recent = sorted(watcher.last_worked.items(), key=lambda item: -item[1])[:500]
     worked = {name: at for name, at in recent if re.fullmatch(r"[\w.+-]{1,30}", name) and not has_secret(name)}
     outcomes = Outcomes(
-        by_episode=by_episode, linked=observed(True), unlinked=observed(False), last_worked=worked, mark=mark
+        by_episode=by_episode,
+        linked=observed(True),
+        unlinked=observed(False),
+        last_worked=worked,
+        dismissed=earlier.dismissed,
+        mark=mark,
     )
     save(_path(home), outcomes)
     return outcomes

@@ -19,10 +19,13 @@ from hsi.domain.settings import Settings
 from hsi.host.knowledge import read_knowledge
 from hsi.host.provider import recall
 from hsi.lm.engine import chat_lm
-from hsi.lm.meter import BudgetSpent, Meter, Outage
+from hsi.lm.meter import BudgetSpent, Meter, Outage, Refused
 from hsi.modules.program import SelfImprovement
+from hsi.observe.redact import clip
 from hsi.signatures import kernel_hash
 from hsi.store.overlays import Overlays
+
+MAX_REFUSALS = 3  # in a row
 
 
 @dataclass
@@ -44,6 +47,7 @@ class Work:
         budget = self.settings.budget
         self.meter = Meter(budget.calls, budget.tokens, budget.minutes)
         self.overlays = self.overlays.under(kernel_hash())
+        self._refusals: list[str] = []
         self.rehearser = Rehearser(self.settings.context_chars)
         self.program = SelfImprovement(self.overlays.texts, self.settings.context_chars)
 
@@ -55,14 +59,31 @@ class Work:
             try:
                 for number, item in enumerate(evidence, 1):
                     progress(f"{number} of {len(evidence)}: {item.kind}")
-                    decided = len(self.proposals)
-                    self._decide(item)
-                    self.finished += self.proposals[decided:]
+                    self._attempt(item)
                     del self.waiting[0]
             except BudgetSpent as spent:
                 self.stopped = str(spent)
             except Outage as outage:
                 self.error = str(outage)
+        if self._refusals and not self.meter.usage.calls:  # nothing was answered, so the route itself is wrong
+            self.error, self.proposals = self._refusals[0], []
+
+    def _attempt(self, evidence: Evidence) -> None:
+        """One item that cannot be handled must not stand in the way of all those ranked below it."""
+        decided = len(self.proposals)
+        try:
+            self._decide(evidence)
+            if self.meter.usage.calls:
+                self._refusals.clear()
+        except Refused as refusal:
+            self._refusals.append(str(refusal))
+            if len(self._refusals) == MAX_REFUSALS:
+                raise
+            self.proposals.append(Proposal(evidence=evidence, bucket="defer", reason=str(refusal), undecided=True))
+        except (ValueError, LookupError) as error:
+            reason = f"this item could not be handled: {clip(repr(error), 200)}"
+            self.proposals.append(Proposal(evidence=evidence, bucket="defer", reason=reason, undecided=True))
+        self.finished += self.proposals[decided:]
 
     def _decide(self, evidence: Evidence) -> None:
         self._check_changes_left()

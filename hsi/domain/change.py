@@ -1,6 +1,8 @@
 """What a run wants to write, as a pure function from one snapshot to the next."""
 
 import difflib
+import re
+from collections import Counter
 from typing import Literal
 
 from hsi.domain.knowledge import SKILL_FILE, STORES, Knowledge, Note, Skill, described, unstamped
@@ -28,11 +30,12 @@ class Edit(Value):
         """Reword or remove one note, keeping the rest of the entry that holds it."""
         if not note.within:
             return cls(place=note.store, before=note.text, after=text)
-        padded, old = f"\n{note.within}\n", f"\n{note.text}\n"
-        if old in padded:  # whole lines, so a longer item that starts the same way is not hit
-            after = padded.replace(old, f"\n{text}\n" if text else "\n", 1)
-        else:
-            after = padded.replace(note.text, text or "", 1)
+        # Under its own heading, and as whole lines, so that an item that reads the same elsewhere is not hit.
+        padded = f"\n{note.within}\n"
+        heading = re.search(rf"(?m)^\ufeff?#+ +{re.escape(note.heading)} *$", padded) if note.heading else None
+        head, rest = padded[: heading.end() if heading else 0], padded[heading.end() if heading else 0 :]
+        line = rf"(?m)^[ \t]*{re.escape(note.text)}[ \t]*\n"
+        after = head + re.sub(line, lambda _: f"{text}\n" if text else "", rest, count=1)
         return cls(place=note.store, before=note.within, after=after.strip())
 
     @property
@@ -112,8 +115,11 @@ class Edit(Value):
 
 
 def _lines_only_in(text: str | None, other: str | None) -> str:
-    known = set((other or "").splitlines())
-    return "\n".join(line for line in unstamped(text or "").splitlines() if line not in known).strip()
+    unmatched, lines = Counter((other or "").splitlines()), []
+    for line in unstamped(text or "").splitlines():
+        unmatched[line] -= 1
+        lines += [line] * (unmatched[line] < 0)
+    return "\n".join(lines).strip()
 
 
 ChangeKind = Literal[

@@ -15,7 +15,12 @@ _PLACEHOLDER = re.compile(
 _TOKEN = re.compile(r"""(?:<[^<>\n]{1,40}>|"[^"]*"|'[^']*'|\S)+""")
 _CHAIN = re.compile(r"&&|;|\n")
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")
-_PRELUDE = re.compile(r"^\s*(?:(?:cd|source|export) [^&;\n]*(?:&&|;)\s*|\w+=\S* +|sudo +|\$ +)*")
+_SETTING = r"(?:cd|source|export) [^&;\n]*(?:&&|;)\s*|\w+=\S* +|sudo +(?!-)|\$ +"
+_PRELUDE = re.compile(rf"^\s*(?:{_SETTING})*")
+_OUTPUT_FILTER = re.compile(r"(?:\s*2>&1|\s*\| *(?:tail|head|cat|less)\b[^|;&\n]*|\s*\|\| *true)+$")
+_COMPOUND = re.compile(r"""["']|<<|\b(?:do|then)\s|\$\(""")
+_OPEN_ENDED = re.compile(r"\.\.\.|…|[<{\[](?:options?|flags?|args)", re.IGNORECASE)
+_FORCING = re.compile(r"--force|--no-verify|--insecure|--no-check|--break-system|--skip-(?:check|verif|test)|-[fk]$")
 _SUBCOMMAND = re.compile(r"[a-z][a-z:_-]*|\S+\.(?:py|sh|js|ts|rb)")
 _PROBE = re.compile(r"(?:^| )(?:--help|help|--version|version|--dry-run)(?: |$)|^\S+(?: [a-z-]+)? -[hV]$")
 _LOOKING = frozenset(
@@ -35,15 +40,35 @@ def command_of(event: Event) -> str:
 @lru_cache(maxsize=512)  # every collector asks about the same few commands in turn
 def core(command: str) -> str:
     """Without `cd x &&`, variable settings and `sudo`, which vary from run to run."""
-    return _PRELUDE.sub("", command.replace("\\\n", " "), count=1).removesuffix("2>&1").strip()
+    return _PRELUDE.sub("", unfiltered(command), count=1).strip()
+
+
+def unfiltered(command: str) -> str:
+    """On one line, and without what an agent appends to shorten the output."""
+    command = command.replace("\\\n", " ").strip()
+    return _OUTPUT_FILTER.sub("", command) if "|" in command or ">" in command else command
 
 
 def chained(command: str) -> list[str]:
-    """The commands of `a && b`. One with quotes stays whole, as they may hold a separator."""
-    command = core(command)
-    if '"' in command or "'" in command or "<<" in command or not _CHAIN.search(command):
-        return [command] if command else []
-    return [part for part in map(core, _CHAIN.split(command)) if part]
+    """The commands of `a && b`, the first with the prelude. A loop or a quote may hold a separator, so stays whole."""
+    rest = core(command)
+    if not _CHAIN.search(rest) or _COMPOUND.search(rest):
+        return [unfiltered(command)] if rest else []
+    first, *others = (unfiltered(part) for part in _CHAIN.split(rest))
+    return [part for part in (_prelude(command) + first, *others) if part]
+
+
+def differing(failed: str, worked: str) -> tuple[str, str] | None:
+    """Of two chains, the one step that was changed."""
+    old, new = ([part for part in chained(command) if not only_looks(part)] for command in (failed, worked))
+    gone, came = [part for part in old if part not in new], [part for part in new if part not in old]
+    return (gone[0], came[0]) if len(gone) == len(came) == 1 else None
+
+
+def forces(failed: str, worked: str) -> bool:
+    """Whether the retry only got through by overriding a safety check."""
+    added = set(tokens(worked)) - set(tokens(failed))
+    return any(_FORCING.match(word) and (len(word) > 2 or len(added) == 1) for word in added)
 
 
 def tokens(command: str) -> list[str]:
@@ -72,7 +97,8 @@ def is_probe(command: str) -> bool:
 
 
 def only_looks(command: str) -> bool:
-    return program(command) in _LOOKING or is_probe(command)
+    looking = program(command) in _LOOKING and not re.search(r"(?<![2&])>(?!&)", without_placeholders(command))
+    return is_probe(command) or (looking and all(program(part) in _LOOKING for part in command.split("|")[1:] if part))
 
 
 def _canonical(command: str) -> str:
@@ -80,9 +106,12 @@ def _canonical(command: str) -> str:
 
 
 def fits(template: str, command: str) -> bool:
-    """Whether the command is the template with its placeholders filled in. A placeholder matches anything."""
+    """Whether the command is the template with its placeholders filled in. A placeholder matches any value."""
     pieces = _PLACEHOLDER.split(_canonical(template))
     if not pieces[0]:
+        return False
+    options = {word for word in _canonical(command).split() if re.match(r"--?[a-zA-Z]", word)}
+    if options - set(_canonical(template).split()) and not _OPEN_ENDED.search(template):
         return False
     pattern = "?*".join(re.sub(r"([*?[])", r"[\1]", piece) for piece in pieces)
     return fnmatch.fnmatchcase(_canonical(command), pattern)
@@ -127,9 +156,18 @@ def in_form_of(template: str, failed: str, worked: str) -> str:
         flag, equals, value = token.partition("=")
         return restored.get(token) or (f"{flag}={restored[value]}" if equals and value in restored else token)
 
-    # When only `sudo` or a variable was added, that is the fix; otherwise the skill's own prelude stands.
-    source = worked if _prelude(worked) != _prelude(failed) else template
-    return _prelude(source) + " ".join(map(restore, tokens(worked)))
+    return _fixed_prelude(template, failed, worked) + " ".join(map(restore, tokens(worked)))
+
+
+def _fixed_prelude(template: str, failed: str, worked: str) -> str:
+    """The skill's own stands, unless adding `sudo`, a variable or another folder was the fix."""
+    stated, old, new = (re.findall(_SETTING, _prelude(command)) for command in (template, failed, worked))
+    added = [piece for piece in new if piece not in old]
+    if not added:
+        return _prelude(template)
+    kept = [piece for piece in stated if piece in new or piece not in old]
+    settled = any(piece.startswith("cd ") for piece in kept)
+    return "".join(kept + [piece for piece in added if not (settled and piece.startswith("cd "))])
 
 
 def _prelude(command: str) -> str:
@@ -145,7 +183,9 @@ def common_form(runs: list[str]) -> str:
         for tag, i, j, _, _ in difflib.SequenceMatcher(None, latest, tokens(run), autojunk=False).get_opcodes():
             if tag == "replace":
                 varied.update(range(max(i, 1), j))
-    return " ".join(_placeholder(latest, i) if i in varied else token for i, token in enumerate(latest))
+    return _prelude(runs[-1]) + " ".join(
+        _placeholder(latest, i) if i in varied else token for i, token in enumerate(latest)
+    )
 
 
 def _placeholder(words: list[str], index: int) -> str:

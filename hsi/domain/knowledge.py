@@ -107,6 +107,12 @@ class Note(Value):
     store: Store
     text: str
     within: str = ""  # the whole entry, when `text` is only part of it
+    heading: str = ""  # that it stands under there
+
+    @property
+    def shown(self) -> str:
+        """In a form that makes sense alone."""
+        return f"{self.heading}: {self.text.lstrip('-*+ ')}" if self.heading else self.text
 
     @property
     def entry(self) -> str:
@@ -115,7 +121,7 @@ class Note(Value):
     @property
     def id(self) -> str:
         """Names the wording, whichever store holds it."""
-        return digest(self.text)
+        return digest(self.shown)
 
 
 class Knowledge(Value):
@@ -152,23 +158,27 @@ def _notes_in(store: Store, entry: str) -> Iterable[Note]:
     items = _markdown_items(entry)
     if len(items) < 2:
         return [Note(store=store, text=entry)]
-    return [Note(store=store, text=item, within=entry) for item in items]
+    return [Note(store=store, text=item, within=entry, heading=heading) for heading, item in items]
 
 
-def _markdown_items(entry: str) -> list[str]:
-    """Top-level bullets and paragraphs. A list or code block stays with the line that introduces it."""
+def _markdown_items(entry: str) -> list[tuple[str, str]]:
+    """Bullets and paragraphs, each with its heading. A list or code block stays with the line that introduces it."""
     items: list[list[str]] = []
-    open_item = introduced = fenced = False
+    headings: list[str] = []
+    heading, open_item, introduced, fenced = "", False, False, False
     for line in entry.split("\n"):
         fence = line.lstrip().startswith("```")
         announcing = open_item and items[-1][-1].rstrip().endswith((":", "："))
         if not fenced and (_HEADING.match(line.lstrip("\ufeff")) or not (line.strip() or announcing)):
             open_item = introduced = False
+            title = line.lstrip("\ufeff").startswith("# ") and entry.count("\n# ") == 0  # of the whole file
+            heading = heading if title or not line.strip() else line.lstrip("\ufeff#").strip()
         elif open_item and (fenced or introduced or not _BULLET.match(line)):
             items[-1].append(line)
         else:
             items.append([line])
+            headings.append(heading)
             open_item = True
             introduced = line.rstrip().endswith((":", "：")) and not _BULLET.match(line)
         fenced ^= fence
-    return ["\n".join(item).strip() for item in items]
+    return [(heading, "\n".join(item).strip()) for heading, item in zip(headings, items, strict=True)]

@@ -43,9 +43,21 @@ def _marker(line: str) -> str:
 
 
 def replace_command(text: str, stated: str, new: str) -> str:
-    """Wherever the text gives that whole command, continued over several lines or not."""
+    """Wherever a code span, or a line with its continuations, is that whole command. Else once, in plain prose."""
     spaced = r"(?:[ \t]|\\\r?\n)+".join(map(re.escape, stated.split()))
-    return re.sub(rf"(?<![\w./-]){spaced}(?![\w/=-]|\.\w| +-)", lambda _: new, text)
+    whole = re.compile(rf"(?<=`){spaced}(?=`)|^([ \t]*){spaced}(?=[ \t]*(?:#.*)?\r?$)", re.MULTILINE)
+    if whole.search(text) or " -" not in stated:
+        return whole.sub(lambda found: (found[1] or "") + new, text)
+    return re.sub(rf"(?m)^([^`\n]* ){spaced}(?![\w/=-]|\.\w| +-)", lambda found: found[1] + new, text, count=1)
+
+
+def fenced_lines(text: str) -> set[int]:
+    """The numbers of the lines that open a code block or lie within it."""
+    inside, fenced = set(), False
+    for number, line in enumerate(text.split("\n"), 1):
+        fenced ^= line.lstrip().startswith(("```", "~~~"))
+        inside |= {number} if fenced else set()
+    return inside
 
 
 def section(text: str, first: int, about: str, limit: int, line: int = 0) -> dict[int, str]:

@@ -37,8 +37,8 @@ class Outcome(Value):
 
     @property
     def made_worse(self) -> bool:
-        """The new step fails, and the old one is known to work at least sometimes."""
-        return self.cause == "followed_and_wrong" and (self.old_step_worked or self.before.failed < self.before.of)
+        """The new step fails, and the old one has worked since."""
+        return self.cause == "followed_and_wrong" and self.old_step_worked
 
     @property
     def summary(self) -> str:

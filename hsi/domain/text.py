@@ -33,6 +33,10 @@ _BROKEN = re.compile(
     r"|always fails|no funciona|ne (?:marche|fonctionne) pas|funktioniert nicht|не работает"
     r"|壊れて|動かない|使えない|坏了|不能用|无法使用|고장|작동하지 않|동작하지 않"
 )
+_NEGATION = re.compile(
+    r"\b(?:not?|never|stop|without|dislikes?|hates?|avoids?|dont|nunca|não|sin|pas|jamais|nicht|nie|kein\w*|не)\b"
+    r"|n['’]t\b|不|别|没|禁|ない|ません|やめ|않|말|지 마|빼|금지"
+)
 _CLAUSE_END = re.compile(r"[;；。，、!！?？\n]|[.,](?:\s|$)| and | but ")
 
 
@@ -61,6 +65,16 @@ FILLER = terms(
     "called named located found lives keeps kept stored runs running uses using used takes really very quite just "
     "also currently note noted noting worth important remember fact actually basically being"
 )
+
+
+def words(text: str) -> list[str]:
+    """The words that carry meaning, whole and in order. In unspaced scripts each character is one."""
+    found = re.findall(f"[{_UNSPACED}]|{_WORD.pattern}", normal(text))
+    return [word.removesuffix("s") for word in found if not word.isascii() or terms(word) - FILLER]
+
+
+def negates(text: str) -> bool:
+    return _NEGATION.search(normal(text)) is not None
 
 
 def values(text: str) -> set[str]:

@@ -78,15 +78,16 @@ def command_match(failure: Failure, skill: Skill) -> Match | None:
             if shell.program(stated) != name:
                 continue
             kind: MatchKind = "program"
-            if any(shell.fits(stated, part) for part in (failure.command, *shell.chained(failure.command))):
+            if shell.fits(stated, failure.command):
                 kind = "verbatim"
             elif shell.shape(stated) == shell.shape(failure.command) and dropped & set(shell.tokens(stated)):
                 kind = "similar" if failure.recovery else "program"
             found.append(Match(skill=skill.name, kind=kind, file=file, line=line, stated=redact(stated)))
         plain = shell.core(failure.command)
-        if " " in plain and plain in text and occurs(normal(plain), text):  # stated without code marks
+        if " -" in plain and plain in text and occurs(normal(plain), text):  # stated without code marks
             line = text.count("\n", 0, text.index(plain)) + 1
-            found.append(Match(skill=skill.name, kind="verbatim", file=file, line=line, stated=plain))
+            if line not in dict(stated_commands(text)):
+                found.append(Match(skill=skill.name, kind="verbatim", file=file, line=line, stated=plain))
     return min(found, key=lambda match: _BY_CLOSENESS.index(match.kind), default=None)
 
 

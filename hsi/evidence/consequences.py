@@ -19,14 +19,20 @@ def consequences(episodes: Iterable[Episode], outcomes: Mapping[str, Outcome]) -
     for episode in episodes:
         outcome = outcomes.get(episode.id, Outcome())
         recurred_in_skill = outcome.cause in ("never_loaded", "ignored") and episode.change.skills
-        if not recurred_in_skill and outcome.cause not in _SHOWS_A_WRONG_VERDICT:
+        if episode.change.kind == "restore" or not (recurred_in_skill or outcome.cause in _SHOWS_A_WRONG_VERDICT):
             continue
         added = shorten(" ".join(edit.added for edit in episode.change.edits), 300)
         failure = episode.evidence.failure
         requests = dict.fromkeys(filter(None, [outcome.request, failure.request if failure else ""]))
         yield Evidence(
             kind="outcome",
-            id=digest("outcome", episode.id, outcome.cause or ""),
+            id=digest(
+                "outcome",
+                episode.id,
+                outcome.cause or "",
+                outcome.objection.id if outcome.objection else "",
+                str(outcome.made_worse),
+            ),
             strength="strong",
             # An objection comes first. A wrong step comes after the failures, which may hold the right one.
             score=9 if outcome.cause == "objected" else 2.4,

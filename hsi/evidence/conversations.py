@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from hsi.domain.evidence import Evidence, Said, Strength
 from hsi.domain.session import Session
-from hsi.domain.text import terms
+from hsi.domain.text import sentences, terms
 from hsi.domain.value import digest
 from hsi.evidence.failures import is_shell, loaded_name
 from hsi.observe.redact import clip
@@ -139,6 +139,6 @@ class Conversations:
 
 def _said(message: _Message, limit: int) -> Said:
     text = clip(message.text.strip(), limit)
-    asked = "?" in message.after or "？" in message.after
-    echoes = len(terms(text) & terms(message.after)) >= (1 if text.isascii() else 3) if asked else False
+    asked = " ".join(part for part in sentences(message.after) if part.strip()[-1] in "?？")
+    echoes = len(terms(text) & terms(asked)) >= (1 if text.isascii() else 3)
     return Said(id=message.id, text=text, at=message.at, answers=echoes and not _STANDING.search(text.casefold()))

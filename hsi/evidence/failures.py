@@ -131,12 +131,25 @@ class Cluster:
             found = {"recovery": clip(shown.prerequisite, MAX_COMMAND), "prerequisite": True, "passed_unchanged": False}
             failure = failure.model_copy(update=found)
         elif candidates:
-            failure = failure.model_copy(update={"recovery": clip(candidates[0], MAX_COMMAND)})
+            failure = _with_recovery(failure, clip(candidates[0], MAX_COMMAND), knowledge)
         strength: Strength = "weak"
         if failure.recovery and not failure.passed_unchanged:
             stated = any((match := command_match(failure, s)) and match.states_command for s in skills)
             strength = "strong" if stated or len(self.chats) > 2 else "medium" if len(self.chats) > 1 else "weak"
         return evidence.model_copy(update={"failure": failure, "strength": strength})
+
+
+def _with_recovery(failure: Failure, recovery: str, knowledge: Knowledge) -> Failure:
+    """Agents chain steps that a skill gives one by one. Then the lesson is the one step that was changed."""
+    failed, worked = shell.unfiltered(failure.command), shell.unfiltered(recovery)
+    steps = shell.chained(failed)
+    as_a_chain = len(steps) > 1 and any(states(skill, failed) for skill in knowledge.skills)
+    before = failure.steps_before
+    if not as_a_chain and (changed := shell.differing(failed, worked)):
+        before, (failed, worked) = (*before, *steps[: steps.index(changed[0])]), changed
+    if "\n" in worked:  # a script is no step to put into a skill
+        return failure
+    return failure.model_copy(update={"command": failed, "recovery": worked, "steps_before": before})
 
 
 class FailureClusters:

@@ -53,7 +53,9 @@ def _redacted(note: Note) -> Note:
 def paired_notes(notes: list[Note]) -> Iterator[tuple[Note, Note]]:
     """Those in one store of which one repeats the other, or gives another value for the same thing."""
     for earlier, later in itertools.combinations(notes, 2):
-        if earlier.store != later.store or len(terms_of(earlier.text) & terms_of(later.text)) < 2:
+        if (earlier.store, earlier.heading) != (later.store, later.heading) or len(
+            terms_of(earlier.text) & terms_of(later.text)
+        ) < 2:
             continue
         one, other = earlier.text, later.text
         alike = max(coverage(_words(one), other), coverage(_words(other), one)) >= 0.6

@@ -3,11 +3,10 @@
 import re
 
 from hsi.domain.knowledge import Knowledge, Note, Store
-from hsi.domain.text import clauses, coverage, likeness, occurs, sort_of, terms, values
+from hsi.domain.text import clauses, coverage, likeness, negates, occurs, sort_of, terms, values, words
 from hsi.observe.redact import has_secret
 
 NEAREST = 4
-_NEGATION = re.compile(r"\b(?:not|no|never|dislikes?|hates?|avoids?)\b|n['’]t\b|不|别|ない|않|말", re.IGNORECASE)
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w+#]+|(?<=[^\x00-\x7f]) ?[A-Za-z][\w+#]+", re.ASCII)
 
 
@@ -15,7 +14,7 @@ def nearest(text: str, knowledge: Knowledge, store: Store | None) -> list[Note]:
     """Those that share words first, then others from the same store: a paraphrase may share none."""
     wanted = terms(text)
     notes = [note for note in knowledge.notes() if not has_secret(note.entry)]
-    scored = [(likeness(wanted, terms(note.text)), index) for index, note in enumerate(notes)]
+    scored = [(likeness(wanted, terms(note.shown)), index) for index, note in enumerate(notes)]
     scored = [(score, index) for score, index in scored if score or notes[index].store == store]
     return [notes[index] for index in sorted(index for _, index in sorted(scored, reverse=True)[:NEAREST])]
 
@@ -45,6 +44,7 @@ def may_supersede(statement: str, note: str) -> bool:
 
 
 def says_it_all(stored: str, text: str) -> bool:
-    """Whether `stored` holds every value and nearly every word of `text`."""
-    agree = bool(_NEGATION.search(stored)) == bool(_NEGATION.search(text))
-    return agree and not gives_other_values(text, stored) and coverage(text, stored) >= 0.85
+    """Whether `stored` holds every value of `text`, and every word in the same order."""
+    rest = iter(words(stored))
+    in_order = all(word in rest for word in words(text))
+    return in_order and negates(stored) == negates(text) and not gives_other_values(text, stored)

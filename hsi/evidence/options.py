@@ -28,14 +28,14 @@ def settle_notes(evidence: Evidence, knowledge: Knowledge) -> Proposal | None:
         if MASK in note.entry:
             reason = f"an entry in {note.store} looks like it holds a secret; take it out"
             return _ended(evidence, "defer", reason, Decision(action="defer"), needs_user=True)
-        if not any((known.store, known.text) == (note.store, note.text) for known in stored):
+        if not any((known.store, known.id) == (note.store, note.id) for known in stored):
             return _ended(evidence, "skip", "the entry has changed since", Decision(action="skip"))
     return None
 
 
 def current(note: Note, knowledge: Knowledge) -> Note:
     """The same note, within its entry as that stands now."""
-    return next((known for known in knowledge.notes() if (known.store, known.text) == (note.store, note.text)), note)
+    return next((known for known in knowledge.notes() if (known.store, known.id) == (note.store, note.id)), note)
 
 
 def has_steps(text: str) -> bool:
@@ -80,7 +80,7 @@ def skills_option(evidence: Evidence, knowledge: Knowledge) -> Decision | Propos
     source = skills[-1]
     if evidence.kind == "twin_skills":
         option = Decision(action="mutate_skill", maintenance_action="merge", skill=skills[0].name, source=source.name)
-        obstacle = merge_obstacle(source, knowledge)
+        obstacle = merge_obstacle(source, knowledge, skills[0].name)
     else:
         option = Decision(action="archive_skill", skill=source.name)
         if source.use_count > 1:

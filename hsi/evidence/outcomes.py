@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from hsi.domain import command as shell
@@ -25,8 +25,9 @@ _AGAINST = re.compile(
     r"|元に戻|もとに戻|取り消|間違って|撤销|改回|改错|되돌|원래대로|잘못"
 )
 _OUR_WORK = re.compile(
-    r"\b(?:changed?|edit|patch|update|rewr|note|memory|saved|stored|cambio|modifi|änder|измен)"
-    r"|(?:undo|revert)\b.*\bskill|skill\b.*\bback\b|変更|修正|メモ|修改|改动|记忆|변경|수정|메모"
+    r"\b(?:your|that|this|the|last)(?: \S+)? (?:change|edit|patch|update|fix|note|memory|entry)\b"
+    r"|\byou(?: \w+)? (?:chang|edit|patch|updat|rewr|sav|stor|add)|(?:undo|revert)\b.*\bskill|skill\b.*\bback\b"
+    r"|cambio|modifi|änder|измен|変更|修正|メモ|修改|改动|记忆|변경|수정|메모"
 )
 
 
@@ -124,8 +125,10 @@ class _Watch:
 class Watcher:
     """Fed one session at a time, oldest first."""
 
-    def __init__(self, episodes: Sequence[Episode], knowledge: Knowledge, since: float = 0) -> None:
-        self._knowledge = knowledge
+    def __init__(
+        self, episodes: Sequence[Episode], knowledge: Knowledge, since: float = 0, dismissed: Container[str] = ()
+    ) -> None:
+        self._knowledge, self._dismissed = knowledge, dismissed
         self._successors = dict(_successors(episodes))
         self._watches = [
             _Watch.of(episode, later.at if (later := self._successors.get(episode.id)) else math.inf)
@@ -151,6 +154,7 @@ class Watcher:
             if event.kind == "user":
                 words = event.text[:2000].casefold()
                 objects = bool(_AGAINST.search(words) and _OUR_WORK.search(words))
+                objects = objects and digest(session.id, event.text) not in self._dismissed
                 request = event.text
                 watches = self._live if objects else self._preferences
                 spoken = terms(event.text[:2000]) if watches else set()
@@ -171,7 +175,9 @@ class Watcher:
         for watch in self._watches:
             episode, later = watch.episode, self._successors.get(watch.episode.id)
             outcome = earlier.get(episode.id, Outcome())
-            outcome = watch.outcome(Outcome(before=outcome.before) if outcome.cause == "undone_by_hand" else outcome)
+            if outcome.cause == "undone_by_hand" or (outcome.objection and outcome.objection.id in self._dismissed):
+                outcome = Outcome(before=outcome.before)
+            outcome = watch.outcome(outcome)
             if later is None and undone(episode, self._knowledge):
                 outcome = outcome.model_copy(update={"verdict": "reverted", "cause": "undone_by_hand"})
             elif later and outcome.cause is None and _takes_back(later, episode):

@@ -37,7 +37,18 @@ def settle_failure(evidence: Evidence, knowledge: Knowledge) -> Proposal | None:
     closest = knowledge.skill(matches[0].skill) if matches else None
     if closest and not closest.editable and (matches[0].states_command or closest in loaded):
         return _protected(evidence, closest, matches[0], None)
-    at_fault = any(match.kind == "verbatim" for match in matches)
+    if shell.forces(failure.command, failure.recovery):
+        reason = "it only worked by overriding a safety check; say so in a chat if that is to be the rule"
+        return Proposal(evidence=evidence, bucket="defer", reason=reason, needs_user=bool(matches))
+    # When both commands fit the skill's, the slip was in the agent's own argument.
+    at_fault = any(
+        match.kind == "verbatim"
+        and (
+            shell.core(failure.command) == shell.core(failure.recovery)
+            or not shell.fits(match.stated, failure.recovery)
+        )
+        for match in matches
+    )
     if not at_fault and any(states(skill, failure.recovery) for skill in loaded):
         return Proposal(evidence=evidence, bucket="skip", reason="the skill already gives the step that worked")
     if not evidence.recurs and not any(match.states_command for match in matches):

@@ -44,7 +44,7 @@ class Workflows:
     def add(self, session: Session) -> None:
         steps: list[_Step] = []
         loaded: dict[str, None] = {}
-        request = ""
+        request = folder = ""
         for event in session.events:
             if event.kind == "user":
                 request = event.text if len(event.text) < 1000 else ""
@@ -52,8 +52,13 @@ class Workflows:
                 loaded[name] = None
             elif is_shell(event) and not event.failed and len(event.args["command"]) < 400:
                 for command in shell.chained(event.args["command"]):
-                    if not shell.only_looks(command):
-                        steps.append(_Step(intern(shell.shape(command)), command, request, event.at))
+                    if shell.program(command) == "cd":
+                        folder = command + " && "  # the shell stays there, so the next step must say so
+                    elif not shell.only_looks(command):
+                        # A script of several lines is that chat's own, and so ends any stretch of shared steps.
+                        shape = intern(shell.shape(command)) if "\n" not in command else f"{session.id} {len(steps)}"
+                        steps.append(_Step(shape, folder + command, request, event.at))
+                        folder = ""
         if len(steps) > 1:
             self._chats.append(_Chat(session.id, steps, tuple(loaded)))
             self._pairs.update(set(pairwise(step.shape for step in steps)))

@@ -1,5 +1,6 @@
 """Nothing new enters skills or memory unless trusted text supplied it."""
 
+import re
 from collections.abc import Iterator
 
 from hsi.domain import command as shell
@@ -7,7 +8,7 @@ from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Decision
 from hsi.domain.evidence import Evidence, Failure
 from hsi.domain.knowledge import Knowledge, body_offset
-from hsi.domain.text import calls_broken, normal, occurs, script, terms, values
+from hsi.domain.text import calls_broken, clauses, negates, normal, occurs, script, terms, values
 
 MIN_GROUNDED = 0.5  # the share of a new text's words that must come from trusted text; less where they inflect
 _QUOTED_RUN = 30
@@ -42,18 +43,21 @@ def invented_in_new_text(change: Change, evidence: Evidence, knowledge: Knowledg
 
 def _made_up(added: str, trusted: str) -> Iterator[str]:
     known = normal(trusted)
-    added = "\n".join(line for line in added.splitlines() if not _copied(line, known))
+    added = "\n".join(line for line in added.splitlines() if not _copied(line, trusted))
     if made_up := sorted(value for value in values(added) if not occurs(value, known)):
         yield f"{', '.join(made_up)} is not in the evidence"
+    for path in re.findall(r"(?<![\w>])~?/[\w./-]*\w", added, re.ASCII):
+        if path not in trusted and normal(path) in known:
+            yield f"write {path} in the letter case that the evidence has"
     for _, command in shell.commands_in(added):
         words = shell.without_placeholders(normal(command)).replace("=", " ").split()
         if any(word.strip("\"'") not in known for word in words):
             yield f"`{command}` was never seen to work"
 
 
-def _copied(line: str, known: str) -> bool:
+def _copied(line: str, trusted: str) -> bool:
     """A whole line of trusted text, which spares a long merge the search for each value."""
-    return not line.lstrip().startswith("```") and f"\n{normal(line)}\n" in known
+    return not line.lstrip().startswith("```") and f"\n{line}\n" in trusted
 
 
 def _wording_problems(edit: Edit, said: str) -> Iterator[str]:
@@ -65,6 +69,10 @@ def _wording_problems(edit: Edit, said: str) -> Iterator[str]:
         yield "use the user's own words; the text says things that they did not"
     elif not new and not edit.removed:
         yield "the text adds nothing"
+    affirmed = terms(" ".join(clause for clause in clauses(said) if not negates(clause)))
+    denied = [terms(clause) - affirmed for clause in clauses(said) if negates(clause)]
+    if not negates(edit.added) and any(len(found & new) * 2 > len(found) for found in denied):
+        yield "the user said not to; keep that meaning"
 
 
 def _failure_problems(edit: Edit, failure: Failure, decision: Decision, trusted: str) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from hsi.domain.archiving import archive_obstacle, mentions
+from hsi.domain.archiving import archive_obstacle, rehomed, renamed
 from hsi.domain.change import Change, Edit
 from hsi.domain.knowledge import Knowledge, Skill
 from hsi.domain.lines import plain_line
@@ -20,8 +20,10 @@ def transfer_problems(change: Change, before: Knowledge, after: Knowledge) -> It
             if position >= change.compaction and not _arrived(edit.removed, change.target, after):
                 yield "the entry's text must arrive whole before the entry is removed"
         elif change.kind == "merge" and edit.before:
-            renamed = mentions(change.edits[-1].skill).sub(change.skills[0], edit.before)
-            if not (edit.after or "").startswith((renamed, edit.before)) and edit.target == change.target:
+            names = change.edits[-1].skill, change.target.removeprefix("skill:")
+            if edit.skill != names[1] and edit.after != renamed(edit.file, edit.before, *names):
+                yield f"a merge may only rewrite references in {edit.target}"
+            elif edit.skill == names[1] and not (edit.after or "").startswith(rehomed(edit.before, *names)):
                 yield f"a merge may only add to {edit.target}"
     removals = [edit.after is None for edit in change.edits[change.compaction :]]
     if removals != sorted(removals):
@@ -31,14 +33,14 @@ def transfer_problems(change: Change, before: Knowledge, after: Knowledge) -> It
 def _arrived(text: str, target: str, after: Knowledge) -> bool:
     skill = after.skill(target.removeprefix("skill:")) if target.startswith("skill:") else None
     there = skill.text if skill else "\n".join(note.text for note in after.notes() if note.store == target)
-    return " ".join(text.split()) in " ".join(there.split())
+    return " ".join(text.lstrip("-*+ ").split()) in " ".join(there.split())
 
 
 def _archive_problems(edit: Edit, change: Change, before: Knowledge, after: Knowledge) -> Iterator[str]:
     source = before.skill(edit.skill)
     if source is None:
         return
-    if obstacle := archive_obstacle(source, after):  # by then no live skill may point to it
+    if obstacle := archive_obstacle(source, before, change.target.removeprefix("skill:") * (change.kind == "merge")):
         yield obstacle
     if change.kind == "merge":
         survivor = after.skill(change.target.removeprefix("skill:"))
@@ -48,9 +50,9 @@ def _archive_problems(edit: Edit, change: Change, before: Knowledge, after: Know
 
 
 def _unmerged(source: Skill, survivor: Skill) -> Iterator[str]:
-    name = mentions(source.name)
+    names = source.name, survivor.name
     kept = {plain_line(line).replace("/merged-", "/") for line in survivor.text.splitlines()}
-    for line in name.sub(survivor.name, source.body).splitlines():
+    for line in rehomed(source.body, *names).splitlines():
         if (
             terms(line)
             and not line.lstrip().startswith("```")
@@ -60,7 +62,7 @@ def _unmerged(source: Skill, survivor: Skill) -> Iterator[str]:
             break
     contents = set(survivor.support.values())
     for file in (*source.support, *source.unwritable):
-        if file not in source.support or name.sub(survivor.name, source.support[file]) not in contents:
+        if file not in source.support or rehomed(source.support[file], *names) not in contents:
             yield f"{survivor.name} would lack {file}"
 
 

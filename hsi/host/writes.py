@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from hsi.domain.change import Edit
+from hsi.domain.errors import HsiError
 from hsi.domain.knowledge import DELIMITER, SKILL_FILE, Store
 from hsi.host.config import read_config, section
 from hsi.host.memory import read_memory
@@ -20,7 +21,7 @@ _FULL = re.compile(r"exceed the limit|over the limit|would put memory at")
 
 @dataclass(frozen=True)
 class Written:
-    status: Literal["written", "staged", "full", "refused"]
+    status: Literal["written", "staged", "full", "refused", "failed"]  # only what failed may work the next time
     message: str = ""
 
 
@@ -135,7 +136,7 @@ def _attempt(write: Callable[[], Written]) -> Written:
     try:
         return write()
     except Exception as error:  # Hermes raises on a full disk, or a file that is not UTF-8
-        return Written("refused", _one_line(error) or type(error).__name__)
+        return Written("refused" if isinstance(error, HsiError) else "failed", _one_line(error) or type(error).__name__)
 
 
 def _outcome(reply: str) -> Written:

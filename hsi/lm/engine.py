@@ -13,7 +13,7 @@ from dspy.lm15 import Message, Response, Usage
 from hsi.domain.chat import Chat, ChatReply, ChatRequest
 from hsi.domain.roles import RouteKey
 from hsi.domain.value import digest
-from hsi.lm.meter import Meter, Outage
+from hsi.lm.meter import Meter, Outage, Refused
 from hsi.observe.redact import clip
 
 _TOO_LONG = re.compile(r"context (?:window|length|size)|too (?:long|many tokens)|maximum context", re.IGNORECASE)
@@ -77,7 +77,7 @@ class Engine:
                 if not refused or level == len(forms) - 1:
                     self.meter.check()  # a call cut short by the run's deadline is not an outage
                     cause = " ".join(clip(str(error) or type(error).__name__, 300).split())
-                    raise Outage(f"the model on route '{route}' failed: {cause}") from error
+                    raise (Refused if refused else Outage)(f"the model on route '{route}' failed: {cause}") from error
                 level += 1
             else:
                 self._rejected[route] = level

@@ -24,6 +24,10 @@ class Outage(Halt):
     pass
 
 
+class Refused(Outage):
+    """The provider turned this one request down, as a content filter does. Others may still be answered."""
+
+
 class Meter:
     def __init__(self, calls: float = math.inf, tokens: float = math.inf, minutes: float = math.inf) -> None:
         self.calls, self.tokens, self.minutes = calls, tokens, minutes

@@ -49,7 +49,7 @@ def clip(text: str, limit: int, extra: Redactor | None = None) -> str:
             return ""
         text = redact(_head(text, room // 2) + CUT + _tail(text, room - room // 2))
         room = max(0, room - len(MASK))
-    return text
+    return text.encode(errors="replace").decode()  # a file name that is not UTF-8 leaves half a character in JSON
 
 
 def redact_value(obj: Any, limit: int, extra: Redactor | None = None) -> Any:

@@ -64,7 +64,7 @@ class Reviewed(Stored):
             for key in [fact.source] if fact and fact.source in evidence.keys else evidence.keys:
                 tried = self.resting[key].attempts if key in self.resting else 0
                 attempts = tried + 1 if proposal.undecided else 0
-                target = "skills:" if evidence.kind in ("twin_skills", "stale_skill") else proposal.target
+                target = _depends_on(proposal, knowledge)
                 earlier = self.resting[key].held if key in self.resting and proposal.undecided else None
                 still_open[key] = Resting(
                     at=evidence.at,
@@ -81,7 +81,18 @@ class Reviewed(Stored):
         return Reviewed(decided=decided, resting=resting | still_open)
 
 
+def _depends_on(proposal: Proposal, knowledge: Knowledge) -> str:
+    if proposal.evidence.kind in ("twin_skills", "stale_skill"):
+        return "skills:"
+    if proposal.target in STORES and not (proposal.waits or knowledge.closed):  # other entries have no bearing on it
+        fact = proposal.decision.fact
+        return f"note:{fact.related.id if fact and fact.related else ''}"
+    return proposal.target
+
+
 def _state(target: str, knowledge: Knowledge, setup: str) -> str:
+    if target.startswith("note:"):
+        return digest(setup, str(any(target == f"note:{note.id}" for note in knowledge.notes())))
     if target.startswith("skills:"):  # whether a skill can go depends on all the others
         return digest(
             setup, *(_state(f"skill:{skill.name}", Knowledge(skills=(skill,)), "") for skill in knowledge.skills)

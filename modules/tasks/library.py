@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hsi.domain import command as shell
-from hsi.domain.archiving import mentions, pointing_to
+from hsi.domain.archiving import pointing_to, rehomed, renamed
 from hsi.domain.change import Change, Edit
 from hsi.domain.evidence import Evidence
 from hsi.domain.frontmatter import declaration
@@ -92,23 +92,26 @@ def archive(skill: Skill) -> Change:
 
 def merge(survivor: Skill, source: Skill, knowledge: Knowledge) -> Change:
     """Support files first, then the text, then references; the archive comes last."""
-    name = mentions(source.name)
-    files, text = dict(survivor.files), source.text
+    names = source.name, survivor.name
+    files, text = dict(survivor.files), rehomed(source.text, *names)
     for file, content in source.support.items():
-        home = file
-        if files.get(file, content) not in (content, name.sub(survivor.name, content)):
+        home, content = file, rehomed(content, *names)
+        if files.get(file, content) != content:
             folder, _, base = file.rpartition("/")
             home = f"{folder}/merged-{base}"
             text = text.replace(file, home)
         files[home] = files.get(home, content)
-    if missing := "\n\n".join(_missing(name.sub(survivor.name, text), name.sub(survivor.name, survivor.text))):
+    if missing := "\n\n".join(_missing(text, survivor.text)):
         files[SKILL_FILE] = append_section(survivor.text, "Merged from a similar skill", missing)
-    others = [skill for skill in pointing_to(source, knowledge) if skill.name != survivor.name]
+    wanted = [(survivor, file, rehomed(content, *names)) for file, content in reversed(files.items())]
+    for other in pointing_to(source, knowledge):
+        wanted += [
+            (other, f, renamed(f, content, *names)) for f, content in other.files.items() if other is not survivor
+        ]
     edits = [
         Edit(place="skill", skill=skill.name, file=file, before=skill.files.get(file), after=after)
-        for skill, wanted in [(survivor, dict(reversed(files.items()))), *((skill, skill.files) for skill in others)]
-        for file, content in wanted.items()
-        if (after := name.sub(survivor.name, content)) != skill.files.get(file)
+        for skill, file, after in wanted
+        if after != skill.files.get(file)
     ]
     return Change(kind="merge", target=f"skill:{survivor.name}", edits=(*edits, *archive(source).edits))
 

@@ -66,8 +66,8 @@ def quoted(fact: Fact, store: Store) -> Change:
 
 def move(note: Note, store: Store, knowledge: Knowledge) -> Change:
     """Word for word, and added before it is removed. After a crash the copy is there already."""
-    copied = any((known.store, known.text) == (store, note.text) for known in knowledge.notes())
-    edits = [Edit(place=store, after=note.text)] * (not copied) + [Edit.of_note(note, None)]
+    copied = any((known.store, known.id) == (store, note.id) for known in knowledge.notes())
+    edits = [Edit(place=store, after=note.shown)] * (not copied) + [Edit.of_note(note, None)]
     return Change(kind="move", target=store, edits=tuple(edits))
 
 

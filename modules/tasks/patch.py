@@ -7,7 +7,7 @@ from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Decision
 from hsi.domain.evidence import Evidence, Failure, Match
 from hsi.domain.knowledge import SKILL_FILE, Skill, body_offset
-from hsi.domain.lines import edit_line, replace_command, section
+from hsi.domain.lines import edit_line, fenced_lines, replace_command, section
 from hsi.domain.upkeep import patched, redescribed
 from hsi.modules.predict import one_of
 from hsi.modules.tasks.library import fitted
@@ -23,6 +23,8 @@ def patch_task(decision: Decision, evidence: Evidence, skill: Skill, context_cha
     first = text.count("\n", 0, body_offset(text)) + 1 if match.file == SKILL_FILE else 1
     about = decision.fact.text if decision.fact else evidence.summary
     lines = section(text, first, about, context_chars, match.line) or {text.count("\n") + 1: ""}
+    fenced = fenced_lines(text)
+    offered = [number for number in lines if number not in fenced] or [text.count("\n") + 1]
     if failure:
         how = "must be run first" if failure.prerequisite else "is the command to use"
         instruction = f"Add one line to the skill, saying that `{failure.recovery}` {how}."
@@ -32,11 +34,13 @@ def patch_task(decision: Decision, evidence: Evidence, skill: Skill, context_cha
         operations = ["insert_after", "insert_before", "replace"]
 
     def build(answer: Any) -> Change:
-        return patched(skill, edit_line(text, int(answer.line), answer.operation, answer.text), match.file)
+        number = int(answer.line)
+        operation = "insert_after" if number - 1 in fenced else answer.operation  # that is a code block's last line
+        return patched(skill, edit_line(text, number, operation, answer.text), match.file)
 
     return Task(
         instruction=f"{instruction} Write {in_language_of(about if decision.fact else skill.body)}.",
-        outputs={"line": one_of(map(str, lines)), "operation": one_of(operations), "text": str},
+        outputs={"line": one_of(map(str, offered)), "operation": one_of(operations), "text": str},
         build=build,
         current={str(number): line for number, line in lines.items()},
     )
