@@ -38,6 +38,7 @@ def teachable(acts_on="Invoices go", **answers):
         "types": {"Invoices go": "iron_rule"},
         "action": lambda question: None if acts(question) else "skip",
         "when": "a wish is meant to stand",
+        "example": "",
         "then": "answer mutate_memory",
     }
     return Scripted(**script | answers)

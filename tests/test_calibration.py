@@ -194,3 +194,12 @@ def test_the_search_stops_when_the_gate_needs_the_time_that_is_left(monkeypatch)
             clock[0] += 5
             purse.count("planner", ChatReply(""))
     assert 40 * 5 <= purse.seconds_left < 60 * 5
+
+
+@pytest.mark.parametrize(("example", "shown"), [("the flour is in the left bin", True), ("it is tray 101", False)])
+def test_a_rule_is_completed_with_the_right_answer_and_an_example_that_copies_nothing(example, shown):
+    proposer, name = Proposer(Particulars(cases(3), "")), "planner.predict"
+    feedback = 'evidence:\n  user said: "Invoices go in tray 101."\nWrong: It chose skip.\nWanted: defer'
+    with dspy.context(lm=hsi.model(teachable(example=example))):
+        rule = proposer({name: "One."}, {name: [{"Feedback": feedback}]}, [name])[name].splitlines()[-1]
+    assert (rule.endswith(": answer defer."), example in rule) == (True, shown)

@@ -104,7 +104,10 @@ class Rehearser:
             raise Unparsed("the stand-in's reply in rehearsal could not be used") from error
         finally:
             caller.reset(token)
-        return " ".join(answer.command.strip("` \n").split())
+        quoted = next(
+            (command for _, command in shell.commands_in(answer.command)), None
+        )  # in a whole line of the skill
+        return " ".join((quoted or answer.command.strip("` \n")).split())
 
 
 def _about(command: str, failure: Failure) -> bool:

@@ -62,6 +62,8 @@ class Search:
         self.proposer = Proposer(Particulars(pool.train, "\n".join(prompts)))
         self.stopped = ""
         self._parts = sorted({case.role for case in self.train}, key=lambda part: (part == "flow", part))
+        # A flow case costs several calls and names no right answer, so its turn comes less often.
+        self._turns = [part for part in self._parts if part != "flow"] * 4 + self._parts
         self._random = random.Random(0)
         self._passed: dict[str, bool] = {}  # when each training case last ran under a parent
         self._state: Any = None
@@ -131,7 +133,7 @@ class Search:
 
     def next_minibatch_ids(self, loader: Any, state: Any) -> list[int]:
         """One role's cases: some that it gets wrong, to learn from, and others, which a new rule must not break."""
-        part = self._parts[self._round % len(self._parts)]
+        part = self._turns[self._round % len(self._turns)]
         self._round += 1
         ids = [index for index, case in enumerate(self.train) if case.role == part]
         self._random.shuffle(ids)
