@@ -5,14 +5,12 @@ Needs Hermes. Times are the thread's CPU time, so that a busy machine does not s
 
 import json
 import os
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from unittest.mock import patch
 
-ROOT = Path(__file__).resolve().parents[2]
 FROM_HUB = 50
 BROKEN_EVERY = 20
 
@@ -99,11 +97,3 @@ def _seconds(call: Callable[[], object], rounds: int) -> float:
         call()
         times.append(time.thread_time() - start)
     return min(times)
-
-
-if __name__ == "__main__":
-    sys.path.insert(0, str(ROOT))
-    results = measure()
-    for what, measured, limit in results:
-        print(f"{what:52} {measured:7.2f}  limit {limit:g}{'' if measured <= limit else '  OVER'}")
-    sys.exit(any(measured > limit for _, measured, limit in results))

@@ -125,11 +125,3 @@ def _seconds(call: Callable[[], object], times: int) -> float:
     for _ in range(times):
         call()
     return (time.thread_time() - start) / times
-
-
-if __name__ == "__main__":
-    sys.path.insert(0, str(ROOT))
-    results = measure()
-    for what, measured, limit in results:
-        print(f"{what:52} {measured:7.2f}  limit {limit:g}{'' if measured <= limit else '  OVER'}")
-    sys.exit(any(measured > limit for _, measured, limit in results))

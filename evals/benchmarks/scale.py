@@ -15,6 +15,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
+from statistics import median
 from typing import Any
 from unittest.mock import patch
 
@@ -124,6 +125,10 @@ def _history() -> Iterator[Row]:
     yield "ten times the messages, times as long", seconds[1] / seconds[0], 12
 
 
+def _child(home: Path, *arguments: str) -> float:
+    return _cpu(lambda: hermes(home, *arguments).check_returncode(), 1, resource.RUSAGE_CHILDREN)
+
+
 def _start_up() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, HERMES_HOME=folder):
         home = Path(folder)
@@ -136,21 +141,18 @@ def _start_up() -> Iterator[Row]:
         for _ in range(2):
             improve(chat=lambda request: ChatReply('{"types": {"m1": "small_talk"}}'))
 
-        def timed(*arguments: str) -> float:
-            return _cpu(lambda: hermes(home, *arguments).check_returncode(), 5, resource.RUSAGE_CHILDREN)
+        def against_a_stub(command: str) -> float:
+            """Taken in turns, so that a change in the machine's load falls on both."""
+            pairs = [(_child(home, "self-improvement", command), _child(home, "stub")) for _ in range(7)]
+            return median(ours / stub for ours, stub in pairs)
 
-        own = timed("stub")
         for command in ("status", "improve"):
-            yield (
-                f"`{command}` with nothing new, share added to start-up",
-                timed("self-improvement", command) / own - 1,
-                0.5,
-            )
-        young = timed("self-improvement", "report")
+            yield f"`{command}` with nothing new, share added to start-up", against_a_stub(command) - 1, 0.5
+        young = against_a_stub("report")
         _add_a_year_of_runs(home)
         improve()
-        yield "`report` after a year of runs, times a new home's", timed("self-improvement", "report") / young, 1.2
-        yield "`status` after a year of runs, share added", timed("self-improvement", "status") / own - 1, 0.5
+        yield "`report` after a year of runs, times a new home's", against_a_stub("report") / young, 1.2
+        yield "`status` after a year of runs, share added", against_a_stub("status") - 1, 0.5
         stored = sum(path.stat().st_size for path in runtime_dir(home).rglob("*") if path.is_file())
         yield "runtime files after a year of quiet runs, MB", stored / 1e6, 5
 

@@ -156,6 +156,9 @@ def _ask(role: Role, lines: list[str], mistakes: list[str], right: str, refused:
     about = terms(" ".join(mistakes))
     numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
     nearest = sorted(numbers, key=lambda number: -len(about & terms(lines[number - 1])))[:_SHOWN_RULES]
+    if right:  # only rules that could have caused this: a small model copies whichever it is shown
+        inputs = terms(" ".join(mistake.partition("\nWrong: ")[0] for mistake in mistakes)) - terms("message note")
+        nearest = [number for number in nearest if len(inputs & terms(lines[number - 1])) > 2]
     rules = {f"r{number}": shorten(lines[number - 1].partition(", as in ")[0], 200) for number in sorted(nearest)}
     operations = ("reword", "drop") if len(numbers) > 1 else ("reword",)
     edits = ["add", *(f"{operation} {key}" for operation in operations for key in rules)]
