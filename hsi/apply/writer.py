@@ -119,6 +119,6 @@ def _stopped(proposal: Proposal, written: Written, landed: list[Edit]) -> Propos
     reason = f"not written: {written.message}"
     if written.status == "full" or proposal.target == "external":
         store = proposal.decision.fact.store if proposal.decision.fact else None
-        change = proposal.change and proposal.change.model_copy(update={"target": store or "memory"})
-        return proposal.ended("defer", reason, change=change, needs_user=True, waits=True)
+        unwritten = proposal.change and proposal.change.model_copy(update={"target": store or "memory"})
+        return proposal.ended("defer", reason, change=unwritten, needs_user=True, waits=True)
     return proposal.ended("defer", reason, undecided=written.status == "failed", needs_user=written.status == "refused")

@@ -7,7 +7,7 @@ from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Decision
 from hsi.domain.evidence import Evidence, Failure, Match
 from hsi.domain.knowledge import SKILL_FILE, Skill, body_offset
-from hsi.domain.lines import edit_line, fenced_lines, replace_command, section
+from hsi.domain.lines import Operation, edit_line, fenced_lines, replace_command, section
 from hsi.domain.upkeep import patched, redescribed
 from hsi.modules.predict import one_of
 from hsi.modules.tasks.library import fitted
@@ -35,7 +35,7 @@ def patch_task(decision: Decision, evidence: Evidence, skill: Skill, context_cha
 
     def build(answer: Any) -> Change:
         number = int(answer.line)
-        operation = "insert_after" if number - 1 in fenced else answer.operation  # that is a code block's last line
+        operation: Operation = "insert_after" if number - 1 in fenced else answer.operation  # after a code block
         return patched(skill, edit_line(text, number, operation, answer.text), match.file)
 
     return Task(
