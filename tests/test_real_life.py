@@ -211,3 +211,9 @@ def test_what_was_refused_is_not_paid_for_again_when_other_entries_change(home, 
     (home / "memories").mkdir(exist_ok=True)
     (home / "memories" / "MEMORY.md").write_text("The printer jams often.")
     assert improve(chat=model).usage.calls == 1  # to place the new entry
+
+
+def test_the_users_words_on_a_pinned_skills_fix_are_not_parked_in_memory(home):
+    chat = [LOADED, FAILURE, said("The dumps go to /mnt/cold these days."), ran("snapdb dump --gzip --out /mnt/cold")]
+    build_home(home, {"skills": [skill(pinned=True)], "sessions": [chat]})
+    assert improve(chat=Scripted({"dumps": "environment_fact"})).changed_memories == ()

@@ -128,7 +128,7 @@ def text_matches(text: str, evidence: Evidence, knowledge: Knowledge) -> list[Ma
 
 
 def owners(text: str, evidence: Evidence, knowledge: Knowledge) -> list[Skill]:
-    """Skills whose own commands the words are about: they name a command, or a loaded skill's program or flag."""
+    """Skills whose own commands the words are about: they name a command, or part of a loaded skill's."""
     loaded = loaded_skills(evidence, knowledge)
     flags = {value for value in values(text) if value.startswith("--")}
     spoken = normal(text)
@@ -139,7 +139,11 @@ def owners(text: str, evidence: Evidence, knowledge: Knowledge) -> list[Skill]:
         if skill not in loaded:
             return any(" " in (shape := shell.shape(stated)) and shape in spoken for stated in commands)
         programs = {shell.program(stated) for stated in commands}
-        used = " ".join(commands + [ran for ran in evidence.worked if shell.program(ran) in programs])
-        return any(occurs(normal(name), text) for name in programs) or any(occurs(flag, used) for flag in flags)
+        ran = " ".join(command for command in evidence.worked if shell.program(command) in programs)
+        used = " ".join([*commands, ran])
+        # Values that the skill's programs were run with and that it does not give: what it may now have wrong.
+        unstated = [value for value in values(ran) if len(value) > 3 and not occurs(value, skill.text)]
+        named = [skill.name, *programs, *unstated]
+        return any(occurs(normal(name), text) for name in named) or any(occurs(flag, used) for flag in flags)
 
     return sorted(filter(owns, knowledge.skills), key=lambda skill: skill not in loaded)
