@@ -7,7 +7,7 @@ from hsi.domain.knowledge import skill_text
 from hsi.domain.settings import Settings
 from hsi.host.knowledge import knowledge_mark, read_knowledge
 from hsi.host.sample import build_home
-from hsi.host.skills import read_skill, read_skills
+from hsi.host.skills import read_skills
 
 pytestmark = pytest.mark.hermes
 
@@ -33,8 +33,6 @@ def test_a_sample_home_reads_back_as_its_scenario(home):
     found = knowledge.skill("a")
     assert (found.description, found.managed, found.support) == ("When: x", True, {"assets/x": "y\r\n"})
     assert (knowledge.memory, knowledge.user, knowledge.closed) == (("one", "two"), ("三",), {})
-    assert read_skill("a", Settings()) == found
-    assert read_skill("b", Settings()) is None
 
 
 def test_every_kind_of_protection(home, tmp_path, configure):
@@ -71,7 +69,7 @@ def test_every_kind_of_protection(home, tmp_path, configure):
     assert protections() == expected
     assert protections(patch_hand_written=False) == expected | {"mine": "hand_written"}
     assert read_skills(Settings())[1] == ("folder", "old", "tools", "x", "y")
-    assert read_skill("mine", Settings()).use_count == 1
+    assert read_knowledge(Settings()).skill("mine").use_count == 1
 
 
 @pytest.mark.parametrize("file", [".usage.json", ".hub/lock.json"])
@@ -93,7 +91,7 @@ def test_files_that_hermes_would_damage_are_set_apart(home):
     write(folder / "README.md", "hello")
     (folder / "assets" / "link").symlink_to(folder / "README.md")
     os.mkfifo(folder / "assets" / "pipe")
-    skill = read_skill("a", Settings())
+    skill = read_knowledge(Settings()).skill("a")
     assert (skill.text, skill.description, skill.support) == (text, "Job.", {"references/ok.md": "fine"})
     reasons = {"scripts/run.sh": "executable", "assets/logo": "UTF-8", "assets/long": "100,000"}
     reasons |= {"README.md": "outside", "assets/link": "symlink", "assets/pipe": "cannot be read"}
@@ -111,7 +109,7 @@ def test_what_needs_a_skill(home):
         "outer": ("skills are nested under it",),
     }
     write(home / "cron" / "jobs.json", "{")
-    assert "cannot be read" in read_skill("prompt", Settings()).needed_by[0]
+    assert "cannot be read" in read_knowledge(Settings()).skill("prompt").needed_by[0]
 
 
 def test_staleness_follows_the_curators_setting(home, configure):

@@ -126,3 +126,15 @@ def test_the_demo_replays_recorded_replies_and_says_so(home, capsys):
     assert "recorded" in shown.splitlines()[0]
     assert "+2. Publish with `sitectl deploy --env production --tag <version>`." in shown
     assert not (home / "self-improvement").exists()
+
+
+def test_a_run_with_nothing_new_status_and_report_do_not_import_dspy(home):
+    from hsi.commands.improve import improve
+
+    build_home(home, stale_home())
+    improve(chat=Scripted())
+    script = "import sys; from hsi.surface.cli import main; sys.exit(any(main([c]) for c in sys.argv[1:]) or 'dspy' in sys.modules)"
+    assert (
+        subprocess.run([sys.executable, "-c", script, "improve", "improve", "status", "report"], cwd=ROOT).returncode
+        == 0
+    )

@@ -17,9 +17,10 @@ def main() -> int:
     parser.add_argument("--model", help="the model's name at the endpoint")
     parser.add_argument("--base-url", help="of an OpenAI-compatible endpoint")
     parser.add_argument("--transcripts", type=Path, metavar="FILE", help="instead, show what is proposed for these")
+    parser.add_argument("--skills", type=Path, metavar="FILE", help="instead, find broken references in these")
     args = parser.parse_args()
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
-    names = args.names or ([] if args.transcripts else [*SPEED, *JUDGEMENT * bool(args.model)])
+    names = args.names or ([] if args.transcripts or args.skills else [*SPEED, *JUDGEMENT * bool(args.model)])
     if unknown := set(names) - {*SPEED, *JUDGEMENT}:
         parser.error(f"no such benchmark: {', '.join(unknown)}")
     if (args.transcripts or set(names) & set(JUDGEMENT)) and not (args.model and args.base_url):
@@ -41,6 +42,8 @@ def main() -> int:
             module("scenarios").run(path, args.base_url, args.model)
     if args.transcripts:
         module("transcripts").run(args.transcripts, args.base_url, args.model)
+    if args.skills:
+        module("references").run(args.skills)
     return int(over)
 
 

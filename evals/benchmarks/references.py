@@ -1,26 +1,24 @@
 """How well broken references are found in published skills: false alarms, and recall when files are deleted.
 
-Usage: references.py SKILLS.jsonl, where each line has a SKILL.md's `path`, its `text`, and the `files` beside it.
+Each line of the file has a SKILL.md's `path`, its `text`, and the `files` beside it.
 Findings on the untouched skills are listed, since only reading them tells which are real.
 """
 
 import json
 import random
-import sys
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
+from hsi.domain.knowledge import Skill
+from hsi.health.page import Page
+from hsi.health.references import Neighbours, broken_references
+
 ROUNDS = 20
 DELETED_SHARE = 0.3
 
 
 def findings(skill: dict[str, Any], files: Collection[str], neighbours: Any) -> list[Any]:
-    from hsi.domain.knowledge import Skill
-    from hsi.health.page import Page
-    from hsi.health.references import broken_references
-
     # A folder goes with its last file, as in git: the harder case.
     present = {str(path) for file in map(PurePosixPath, [*files, "SKILL.md"]) for path in (file, *file.parents)}
     name = PurePosixPath(skill["path"]).parent.name
@@ -32,10 +30,7 @@ def findings(skill: dict[str, Any], files: Collection[str], neighbours: Any) -> 
     return list(broken_references(page, neighbours))
 
 
-def main(path: Path) -> None:
-    from hsi.domain.knowledge import Skill
-    from hsi.health.references import Neighbours
-
+def run(path: Path) -> None:
     with path.open(encoding="utf-8") as lines:
         skills = [json.loads(line) for line in lines]
     neighbours = Neighbours(
@@ -62,10 +57,3 @@ def main(path: Path) -> None:
     print(f"{len(skills)} skills as published: {sure} certain and {len(alarms) - sure} possible broken references")
     if deleted:
         print(f"{deleted} deletions: {reported / deleted:.1%} found, {certain / deleted:.1%} as certain")
-
-
-if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    sys.path.insert(0, str(ROOT))
-    main(Path(sys.argv[1]))

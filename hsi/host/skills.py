@@ -27,12 +27,6 @@ def read_skills(settings: Settings) -> tuple[tuple[Skill, ...], tuple[str, ...]]
     return tuple(map(library.skill, library.found)), tuple(sorted(map(printable, taken)))
 
 
-def read_skill(name: str, settings: Settings) -> Skill | None:
-    """Still looks at every SKILL.md, since any of them could make the name ambiguous."""
-    library = _Library(settings)
-    return next((library.skill(found) for found in library.found if found.name == name), None)
-
-
 def skills_mark() -> str:
     trees = [Tree(str(root)) for root in (hermes_home() / "skills", *_external_roots())]
     return digest(*(file_mark(path) for tree in trees for path in tree.paths()))
