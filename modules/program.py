@@ -186,6 +186,8 @@ class SelfImprovement(dspy.Module):
         draft = self.editor(evidence=evidence, knowledge=knowledge, decision=decision, feedback=feedback)
         change, fact = draft.change, decision.fact
         found = problems(change, decision, evidence, knowledge, ignore_caps=True)
+        if change.kind == "add" and (known := triage.settle_draft(planned, change.edits[0].added, knowledge)):
+            return known
         if found and feedback and change.kind == "add" and fact and fact.store:
             change = quoted(fact, fact.store)
             found = found if problems(change, decision, evidence, knowledge, ignore_caps=True) else []

@@ -217,3 +217,12 @@ def test_the_users_words_on_a_pinned_skills_fix_are_not_parked_in_memory(home):
     chat = [LOADED, FAILURE, said("The dumps go to /mnt/cold these days."), ran("snapdb dump --gzip --out /mnt/cold")]
     build_home(home, {"skills": [skill(pinned=True)], "sessions": [chat]})
     assert improve(chat=Scripted({"dumps": "environment_fact"})).changed_memories == ()
+
+
+@pytest.mark.parametrize(
+    ("draft", "bucket"), [("The user ID is mia_3668.", "skip"), ("The user ID is omar_17.", "defer")]
+)
+def test_a_note_that_repeats_or_rivals_a_stored_one_is_not_added(home, draft, bucket):
+    build_home(home, {"user": ["The user ID is mia_3668."], "sessions": [[said(f"Hello there. {draft}")]]})
+    result = improve(chat=Scripted({"": "user_pref"}, text=draft))
+    assert (result.decisions[0].bucket, result.changed_memories) == (bucket, ())

@@ -6,7 +6,7 @@ from hsi.domain import command as shell
 from hsi.domain.decision import Bucket, Decision, Fact, Proposal, lesson_of
 from hsi.domain.evidence import Evidence, Failure, Match
 from hsi.domain.knowledge import MAX_FILE_CHARS, SKILL_FILE, Knowledge, Skill
-from hsi.domain.text import calls_broken, occurs, sort_of, terms, values
+from hsi.domain.text import calls_broken, occurs, sort_of, terms, values, words
 from hsi.evidence.attribution import failure_matches, loaded_skills, owners, states
 from hsi.evidence.notes import says_it_all
 from hsi.evidence.workflows import covers
@@ -128,6 +128,21 @@ def _already_says(skill: Skill, text: str, evidence: Evidence) -> bool:
         for command in evidence.worked
     )
     return explained or any(says_it_all(line, text) for line in skill.body.splitlines())
+
+
+def settle_draft(planned: Proposal, text: str, knowledge: Knowledge) -> Proposal | None:
+    """Worded as a note, a fact may turn out to be a stored one, or the same sentence with another value."""
+    for note in knowledge.notes() if _wording(text) else ():
+        if says_it_all(note.shown, text):
+            return planned.ended("skip", "already stored")
+        if _wording(note.shown) == _wording(text) and not has_secret(note.entry):
+            reason = f"it disagrees with “{note.shown}”; edit that entry if it is out of date"
+            return planned.ended("defer", reason, needs_user=True)
+    return None
+
+
+def _wording(text: str) -> list[str]:
+    return [word for word in words(text) if word not in words(" ".join(values(text)))]
 
 
 def holder_of_steps(evidence: Evidence, knowledge: Knowledge, create: Decision) -> Match | Proposal | None:

@@ -21,7 +21,7 @@ def problems(
         after = change.applied_to(knowledge)
     except StaleEdit as error:
         return [str(error)]
-    if all(edit.before == edit.after for edit in change.edits):
+    if all(edit.before == edit.after for edit in change.edits) or (after == knowledge and change.target != "external"):
         return ["the text is unchanged"]
     if lesson_of(evidence, decision) in knowledge.refused:
         return ["a change made from this evidence was undone, or turned out wrong"]
