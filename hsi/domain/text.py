@@ -25,7 +25,8 @@ _VALUE = re.compile(
     | \d+""",
     re.ASCII | re.VERBOSE,
 )
-_STEP_NUMBER = re.compile(r"(?:^|(?<=[\s:;：；。]))\(?\d{1,2}[.)、）](?!\d)", re.MULTILINE)
+_LIST_NUMBER = re.compile(r"^[ \t#>*]*\(?\d{1,2}[.)、](?!\d)", re.MULTILINE)
+_STEP_NUMBER = re.compile(r"(?<![^\s:;。])\(?(\d{1,2})[.)、](?!\d)")
 _PLACEHOLDER = re.compile(r"<[^<>\n]{1,40}>|\{\{?[^{}\n\"':]{1,40}\}\}?")
 _ABBREVIATION = re.compile(r"(?:[a-z]\.)+[a-z]|and/or")
 _BROKEN = re.compile(
@@ -79,9 +80,18 @@ def negates(text: str) -> bool:
 
 def values(text: str) -> set[str]:
     """What must never be invented or lost: URLs, paths, flags, file and host names, numbers."""
-    text = _PLACEHOLDER.sub(" ", _STEP_NUMBER.sub(" ", normal(text)))
+    text = _PLACEHOLDER.sub(" ", _without_step_numbers(normal(text)))
     found = {value.rstrip(".:/\\?!") for value in _VALUE.findall(text)}
     return {value for value in found if value.strip(".~-") and not _ABBREVIATION.fullmatch(value)}
+
+
+def _without_step_numbers(text: str) -> str:
+    """Within a line, "2." numbers a step only in a count from 1. In "Debian 12." it is a value."""
+    found = {int(number) for number in _STEP_NUMBER.findall(text)}
+    steps = next(count for count in range(100) if count + 1 not in found)
+    if steps > 1:
+        text = _STEP_NUMBER.sub(lambda step: " " if 0 < int(step[1]) <= steps else step[0], text)
+    return _LIST_NUMBER.sub(" ", text)
 
 
 def sort_of(value: str) -> str:
