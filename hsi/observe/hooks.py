@@ -12,7 +12,7 @@ from hsi.observe.results import failure_of
 HOOKS = ("post_tool_call", "pre_llm_call", "on_session_end", "subagent_stop", "api_request_error")
 
 MAX_TURN_CHARS = 4000
-MAX_ERROR_CHARS = 800  # redacting this is most of what a failure costs; state.db has the rest
+MAX_ERROR_CHARS = 600  # redacting this is most of what a failure costs; state.db has the rest
 MAX_ARGUMENT_CHARS = 1000
 
 _WRITES = {"memory": "memory_op", "skill_manage": "skill_write"}
