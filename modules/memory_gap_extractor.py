@@ -65,11 +65,15 @@ class MemoryGapExtractor(dspy.Module):
     def _second_look(self, text: str, label: Any, knowledge: Knowledge) -> Any:
         """A request can hide a fact: a place, or a new value on a stored subject. Then each sentence is asked."""
         parts = sentences(text)
-        if label not in ("request", "task_snapshot") or not 1 < len(parts) <= 6:
+        if label not in ("request", "task_snapshot", "one_off") or not 1 < len(parts) <= 6:
             return label
-        if not names_a_place(text) and not any(may_supersede(text, note.text) for note in knowledge.notes()):
+        place = label != "one_off" and names_a_place(text)
+        if not place and not any(may_supersede(text, note.text) for note in knowledge.notes()):
             return label
-        return next((found for found in self._labels(parts) if found in ("environment_fact", "user_pref")), label)
+        labels = self._labels(parts)
+        if label == "one_off" and label in labels:  # one sentence may set the time for all the others
+            return label
+        return next((found for found in labels if found in ("environment_fact", "user_pref")), label)
 
     def _withdrawn(self, evidence: Evidence, position: int, labels: list[Any]) -> bool:
         said = evidence.said[position]

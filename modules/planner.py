@@ -10,6 +10,7 @@ from hsi.signatures.planner import PlanChange, Situation
 
 _AGAINST: dict[Situation, str] = {
     "passing_glitch": "a passing glitch",
+    "request": "it only asks for something",
     "withdrawn": "the user took it back later",
     "temporary": "it holds only for now",
     "different": "they are about different things",
@@ -63,7 +64,12 @@ def _situations(evidence: Evidence, decision: Decision) -> list[Situation]:
         return ["skill_outdated" if decision.skill else "lasting", "passing_glitch"]
     if evidence.kind == "entry_pair":
         return ["lasting", "temporary", "different"]
-    return ["lasting", "temporary"] if decision.fact else ["skill_outdated"]
+    if not (fact := decision.fact):
+        return ["skill_outdated"]
+    fragment = any(said.id == fact.source and said.fragment for said in evidence.said)
+    if fragment and fact.type == "environment_fact" and fact.relation == "new":
+        return ["request", "lasting", "temporary"]  # a small model picks it only when it comes first
+    return ["lasting", "temporary"]
 
 
 def _target(evidence: Evidence, knowledge: Knowledge, decision: Decision) -> dict[str, str]:

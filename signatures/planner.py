@@ -14,6 +14,7 @@ Situation = Literal[
     "unused",
     "change_was_wrong",
     "passing_glitch",
+    "request",
     "temporary",
     "withdrawn",
     "different",
@@ -34,6 +35,7 @@ class PlanChange(dspy.Signature):
     - unused: a skill is no longer needed -> archive_skill
     - change_was_wrong: an earlier change did harm or is unwanted -> undo it, or calibrate_evaluator
     - passing_glitch: a network or server hiccup -> skip
+    - request: the words only ask for a job or an answer, and state nothing to remember -> skip
     - temporary: it holds only this time, today or for a while -> skip
     - withdrawn: the user's later words take it back -> skip
     - different: two texts are about different things or jobs -> skip

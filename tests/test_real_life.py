@@ -226,3 +226,29 @@ def test_a_note_that_repeats_or_rivals_a_stored_one_is_not_added(home, draft, bu
     build_home(home, {"user": ["The user ID is mia_3668."], "sessions": [[said(f"Hello there. {draft}")]]})
     result = improve(chat=Scripted({"": "user_pref"}, text=draft))
     assert (result.decisions[0].bucket, result.changed_memories) == (bucket, ())
+
+
+@pytest.mark.parametrize(
+    ("chat", "stored"),
+    [
+        ([said("glaze orders since the 3rd")], False),
+        ([said("which shelf would that one be on?")], False),
+        ([said("The kiln runs firmware 4.")], True),
+        ([said("the kiln runs firmware 4, is that the newest")], True),
+        ([said("the logs are in /var/kiln")], True),
+        ([said("hello"), {"role": "assistant", "content": "Firmware 3 it is."}, said("the kiln runs firmware 4")], True),
+    ],
+)  # fmt: skip
+def test_the_planner_may_call_a_fragment_that_opens_a_chat_a_request(home, chat, stored):
+    build_home(home, {"sessions": [chat]})
+    result = improve(chat=Scripted({"hello": "small_talk", "": "environment_fact"}))
+    assert bool(result.changed_memories) == stored
+
+
+@pytest.mark.parametrize(("rest", "firmware"), [("Draft a short notice.", 5), ("That is for today only.", 4)])
+def test_a_changed_fact_is_found_in_a_one_off_unless_a_sentence_limits_it(home, rest, firmware):
+    words = f"The kiln runs firmware 5. {rest}"
+    build_home(home, {"memory": ["The kiln runs firmware 4."], "sessions": [[said(words)]]})
+    types = {words: "one_off", "today only": "one_off", "kiln": "environment_fact"}
+    improve(chat=Scripted(types, relation="contradicts e1", text="The kiln runs firmware 5."))
+    assert entries(home, "memory") == [f"The kiln runs firmware {firmware}."]

@@ -37,6 +37,7 @@ class Said(Value):
     id: str = ""
     at: float = 0.0
     answers: bool = False  # it answers the assistant's question, and nothing in it says that it is to stand
+    fragment: bool = False  # a few words that open a chat, as one types them into a search box
 
 
 class Match(Value):

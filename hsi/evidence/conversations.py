@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from hsi.domain.evidence import Evidence, Said, Strength
 from hsi.domain.session import Session
-from hsi.domain.text import sentences, terms
+from hsi.domain.text import clauses, names_a_place, sentences, terms
 from hsi.domain.value import digest
 from hsi.evidence.failures import is_shell, loaded_name
 from hsi.observe.redact import clip
@@ -141,4 +141,6 @@ def _said(message: _Message, limit: int) -> Said:
     text = clip(message.text.strip(), limit)
     asked = " ".join(part for part in sentences(message.after) if part.strip()[-1] in "?？")
     echoes = len(terms(text) & terms(asked)) >= (1 if text.isascii() else 3)
-    return Said(id=message.id, text=text, at=message.at, answers=echoes and not _STANDING.search(text.casefold()))
+    fragment = not message.after and len(clauses(text)) == 1 and text[-1] not in ".!。！" and not names_a_place(text)
+    casual = not _STANDING.search(text.casefold())
+    return Said(id=message.id, text=text, at=message.at, answers=echoes and casual, fragment=fragment and casual)
