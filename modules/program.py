@@ -190,6 +190,8 @@ class SelfImprovement(dspy.Module):
             return known
         if found and feedback and change.kind == "add" and fact and fact.store:
             change = quoted(fact, fact.store)
+            if known := triage.settle_draft(planned, change.edits[0].added, knowledge):
+                return known
             found = found if problems(change, decision, evidence, knowledge, ignore_caps=True) else []
         proposal = planned.model_copy(update={"change": change, "editor_prompt_chars": draft.prompt_chars})
         if found:

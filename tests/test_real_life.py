@@ -252,3 +252,9 @@ def test_a_changed_fact_is_found_in_a_one_off_unless_a_sentence_limits_it(home, 
     types = {words: "one_off", "today only": "one_off", "kiln": "environment_fact"}
     improve(chat=Scripted(types, relation="contradicts e1", text="The kiln runs firmware 5."))
     assert entries(home, "memory") == [f"The kiln runs firmware {firmware}."]
+
+
+def test_a_quotation_that_rivals_a_stored_note_is_not_added(home):
+    build_home(home, {"user": ["“My user ID is mia_3668.”"], "sessions": [[said("My user ID is omar_17.")]]})
+    result = improve(chat=Scripted({"": "user_pref"}, text="The account is number 404."))  # refused, so it is quoted
+    assert (result.decisions[0].bucket, result.changed_memories) == ("defer", ())
