@@ -258,3 +258,12 @@ def test_a_quotation_that_rivals_a_stored_note_is_not_added(home):
     build_home(home, {"user": ["“My user ID is mia_3668.”"], "sessions": [[said("My user ID is omar_17.")]]})
     result = improve(chat=Scripted({"": "user_pref"}, text="The account is number 404."))  # refused, so it is quoted
     assert (result.decisions[0].bucket, result.changed_memories) == ("defer", ())
+
+
+def test_another_program_given_the_same_files_is_the_fix(home):
+    old, new = "oldpack join in/*.wav -o mix.wav", "mixer audio merge in/*.wav --into mix.wav"
+    chat = [viewed("mixing"), ran(old, "oldpack: command not found", 127), ran("cp mix.wav /srv/out"), ran(new)]
+    mixing = {"name": "mixing", "description": "Mix the takes.", "body": f"Run `{old}`.\n"}
+    build_home(home, {"skills": [mixing], "sessions": [chat]})
+    improve(chat=Scripted())
+    assert body(home, "mixing").strip() == f"Run `{new}`."

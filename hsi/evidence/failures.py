@@ -247,4 +247,6 @@ def _closeness(failed: str, step: str, hints: str) -> float:
         return 1 + shared + (shell.shape(failed) == shell.shape(step)) if shared or hinted or len(old) < 3 else 0
     if shell.only_looks(step):
         return 0
-    return shared + 0.5 if shared >= 0.5 or (len(new[0]) > 2 and new[0] in hints) else 0
+    files = {word for word in old[1:] if "." in word or "/" in word}
+    same_files = len(files) > 1 and files <= set(new)
+    return shared + 0.5 if shared >= 0.5 or same_files or (len(new[0]) > 2 and new[0] in hints) else 0
