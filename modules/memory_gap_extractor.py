@@ -42,7 +42,7 @@ class MemoryGapExtractor(dspy.Module):
             elif label in get_args(FactType):
                 where = label == "user_pref" and names_a_place(said.text)  # where things are is no matter of taste
                 fact = Fact(text=said.text, type="environment_fact" if where else label, source=said.id)
-                if fact.home != "nowhere" and self._withdrawn(evidence, position, labels):
+                if fact.home != "nowhere" and self._withdrawn(evidence, position, labels, knowledge):
                     facts.append(fact.model_copy(update={"withdrawn": True}))
                 else:
                     facts.append(self._related(fact, knowledge))
@@ -75,11 +75,20 @@ class MemoryGapExtractor(dspy.Module):
             return label
         return next((found for found in labels if found in ("environment_fact", "user_pref")), label)
 
-    def _withdrawn(self, evidence: Evidence, position: int, labels: list[Any]) -> bool:
+    def _withdrawn(self, evidence: Evidence, position: int, labels: list[Any], knowledge: Knowledge) -> bool:
+        """A retraction takes back the message before it and what it names, or else the last lasting statement."""
         said = evidence.said[position]
         subject = terms(said.text)
         for index in range(position + 1, len(labels)):
-            if labels[index] == "retraction" and (index == position + 1 or subject & terms(evidence.said[index].text)):
+            if labels[index] != "retraction":
+                continue
+            text = evidence.said[index].text
+            if index == position + 1 or subject & terms(text):
+                return True
+            names_another = any(terms(text) & terms(earlier.text) for earlier in evidence.said[:index]) or any(
+                same_subject(text, note.shown) for note in knowledge.notes()
+            )
+            if not names_another and all(label not in HOME_OF for label in labels[position + 1 : index]):
                 return True
         later = [other.text for other in evidence.later if subject & terms(other.text)]
         return bool(later) and "retraction" in self._labels([said.text, *later])[1:]

@@ -188,8 +188,8 @@ class SelfImprovement(dspy.Module):
         found = problems(change, decision, evidence, knowledge, ignore_caps=True)
         if change.kind == "add" and (known := triage.settle_draft(planned, change.edits[0].added, knowledge)):
             return known
-        if found and feedback and change.kind == "add" and fact and fact.store:
-            change = quoted(fact, fact.store)
+        if found and feedback and change.kind == "add" and fact and fact.store and (quote := quoted(fact, fact.store)):
+            change = quote
             if known := triage.settle_draft(planned, change.edits[0].added, knowledge):
                 return known
             found = found if problems(change, decision, evidence, knowledge, ignore_caps=True) else []

@@ -3,11 +3,16 @@
 import re
 
 from hsi.domain.knowledge import Knowledge, Note, Store
-from hsi.domain.text import clauses, coverage, likeness, negates, occurs, sort_of, terms, values, words
+from hsi.domain.text import clauses, likeness, negates, occurs, sort_of, terms, values, words
 from hsi.observe.redact import has_secret
 
 NEAREST = 4
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w+#]+|(?<=[^\x00-\x7f]) ?[A-Za-z][\w+#]+", re.ASCII)
+# Of Spanish, Portuguese, French, German and Russian. `terms` keeps them, since `de` or `du` may be a value or command.
+_GRAMMAR = terms(
+    "el la los las un una del al en es por para con que y um uma da das dos em na nas com e le les une de des du au "
+    "aux est dans sur pour et der die den dem ein eine ist im auf und zu von в на с и к у по"
+)
 
 
 def nearest(text: str, knowledge: Knowledge, store: Store | None) -> list[Note]:
@@ -21,8 +26,8 @@ def nearest(text: str, knowledge: Knowledge, store: Store | None) -> list[Note]:
 
 def same_subject(statement: str, note: str) -> bool:
     """Whether the two have enough in common for one to supersede the other."""
-    shared = terms(statement) & terms(note)
-    subject = next((found for word in note.split() if (found := terms(word))), set())
+    shared = (terms(statement) & terms(note)) - _GRAMMAR
+    subject = next((found for word in note.split() if (found := terms(word) - _GRAMMAR)), set())
     named = terms(" ".join([*_NAME.findall(note), *values(note)]))
     if note.isascii():
         return len(shared) >= 2 or bool(shared & (subject | named)) or _covers_a_clause(statement, note)
@@ -30,7 +35,8 @@ def same_subject(statement: str, note: str) -> bool:
 
 
 def _covers_a_clause(statement: str, note: str) -> bool:
-    return any(coverage(clause, statement) >= 1 / 3 for clause in clauses(note))
+    given = terms(statement)
+    return any(len(found & given) * 3 >= len(found) for clause in clauses(note) if (found := terms(clause) - _GRAMMAR))
 
 
 def gives_other_values(statement: str, note: str) -> bool:

@@ -29,6 +29,8 @@ def invented(change: Change, decision: Decision, evidence: Evidence) -> Iterator
             yield from _failure_problems(edit, evidence.failure, decision, trusted)
         elif decision.fact:
             yield from _wording_problems(edit, decision.fact.text)
+            if decision.fact.type == "environment_fact" and _answers_the_question(edit, decision.fact.text):
+                yield "leave out what the user only asked"
 
 
 def invented_in_new_text(change: Change, evidence: Evidence, knowledge: Knowledge) -> Iterator[str]:
@@ -73,6 +75,15 @@ def _wording_problems(edit: Edit, said: str) -> Iterator[str]:
     denied = [terms(clause) - affirmed for clause in clauses(said) if negates(clause)]
     if not negates(edit.added) and any(len(found & new) * 2 > len(found) for found in denied):
         yield "the user said not to; keep that meaning"
+
+
+def _answers_the_question(edit: Edit, said: str) -> bool:
+    """In "Scans go in ~/scans. Is the lease there?", nothing is said of the lease."""
+    if not said.rstrip().endswith(("?", "？")) or not (parts := clauses(said)):
+        return False
+    stated = terms(" ".join(parts[:-1]))
+    asked = terms(parts[-1]) - stated - terms(edit.before or "")
+    return len(stated) >= len(asked) and len(asked & terms(edit.added)) >= (2 if said.isascii() else 3)
 
 
 def _failure_problems(edit: Edit, failure: Failure, decision: Decision, trusted: str) -> Iterator[str]:

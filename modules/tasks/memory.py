@@ -24,16 +24,21 @@ def memory_task(fact: Fact | None, evidence: Evidence, knowledge: Knowledge) -> 
         return _update(fact, fact.related, evidence.note, knowledge)
     about = fact.text if fact else evidence.summary
     store = fact.store if fact and fact.store else "memory"
+    shown = nearest(about, knowledge, store)
 
     def build(answer: Any) -> Change:
-        return Change(kind="add", target=store, edits=(Edit(place=store, after=" ".join(answer.text.split())),))
+        text = " ".join(answer.text.split())
+        for note in shown:  # small models copy the entries that they see in front of the new one
+            if sentences(note.text) == sentences(text)[: len(sentences(note.text))]:
+                text = text.removeprefix(note.text).strip() or text
+        return Change(kind="add", target=store, edits=(Edit(place=store, after=text),))
 
     what = "the lasting point of what the user said" if fact else "which command works on this machine"
     return Task(
         instruction=f"Write one new note of one sentence, {in_language_of(about)}, that states {what}.",
         outputs={"text": str},
         build=build,
-        current={f"e{number}": note.text for number, note in enumerate(nearest(about, knowledge, store), 1)},
+        current={f"e{number}": note.text for number, note in enumerate(shown, 1)},
         room=knowledge.room(store) - len(DELIMITER),
     )
 
@@ -58,9 +63,11 @@ def _update(fact: Fact, note: Note, later: Note | None, knowledge: Knowledge) ->
     return Task(instruction, {"text": str}, build, {"note": note.text}, knowledge.room(note.store) + len(note.text))
 
 
-def quoted(fact: Fact, store: Store) -> Change:
-    """The user's own words, for when the editor cannot reword them faithfully."""
+def quoted(fact: Fact, store: Store) -> Change | None:
+    """The user's own words, for when the editor cannot reword them faithfully. Not if they are mostly a question."""
     stated = " ".join(sentence.strip() for sentence in sentences(fact.text) if sentence.strip()[-1] not in "?？")
+    if len(stated) * 2 < len(fact.text):
+        return None
     return Change(kind="add", target=store, edits=(Edit(place=store, after=f"“{stated}”"),))
 
 
