@@ -60,3 +60,9 @@ def test_a_new_note_does_not_repeat_the_entries_that_the_editor_was_shown(home):
 )
 def test_articles_and_prepositions_are_no_common_subject(note, other, same):
     assert (same_subject(other, note), same_subject(same, note)) == (False, True)
+
+
+def test_a_note_about_where_something_is_keeps_the_place(home):
+    build_home(home, {"sessions": [[said("The label printer is zebra.shop.lan, port 9100.")]]})
+    improve(chat=Scripted({"printer": "environment_fact"}, text="The label printer is on port 9100."))
+    assert entries(home, "memory") == ["“The label printer is zebra.shop.lan, port 9100.”"]

@@ -8,7 +8,18 @@ from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Decision
 from hsi.domain.evidence import Evidence, Failure
 from hsi.domain.knowledge import Knowledge, body_offset
-from hsi.domain.text import calls_broken, clauses, negates, normal, occurs, script, terms, values
+from hsi.domain.text import (
+    calls_broken,
+    clauses,
+    names_a_place,
+    negates,
+    normal,
+    occurs,
+    script,
+    sentences,
+    terms,
+    values,
+)
 
 MIN_GROUNDED = 0.5  # the share of a new text's words that must come from trusted text; less where they inflect
 _QUOTED_RUN = 30
@@ -29,8 +40,8 @@ def invented(change: Change, decision: Decision, evidence: Evidence) -> Iterator
             yield from _failure_problems(edit, evidence.failure, decision, trusted)
         elif decision.fact:
             yield from _wording_problems(edit, decision.fact.text)
-            if decision.fact.type == "environment_fact" and _answers_the_question(edit, decision.fact.text):
-                yield "leave out what the user only asked"
+            if decision.fact.type == "environment_fact":
+                yield from _fact_problems(edit, decision.fact.text)
 
 
 def invented_in_new_text(change: Change, evidence: Evidence, knowledge: Knowledge) -> Iterator[str]:
@@ -75,6 +86,14 @@ def _wording_problems(edit: Edit, said: str) -> Iterator[str]:
     denied = [terms(clause) - affirmed for clause in clauses(said) if negates(clause)]
     if not negates(edit.added) and any(len(found & new) * 2 > len(found) for found in denied):
         yield "the user said not to; keep that meaning"
+
+
+def _fact_problems(edit: Edit, said: str) -> Iterator[str]:
+    if _answers_the_question(edit, said):
+        yield "leave out what the user only asked"
+    stated = " ".join(part for part in sentences(said) if part.strip()[-1] not in "?？")
+    if edit.before is None and names_a_place(stated) and not names_a_place(edit.added):
+        yield "keep the path or address that the user gave"
 
 
 def _answers_the_question(edit: Edit, said: str) -> bool:
