@@ -252,3 +252,28 @@ def test_clip_fits_and_is_clean(text, copies, limit):
 def test_a_key_survives_in_no_surroundings(before, key, after, limit):
     text = f"{before} {key} {after}"
     assert TOKEN[:8] not in redact(text) + clip(text, limit) + json.dumps(redact_value({text: [text]}, limit))
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Das Passwort ist {}.",
+        "Das Kennwort für den Router lautet {}",
+        "Le mot de passe du NAS est {}.",
+        "mot de passe : {}",
+        "La contraseña de la base es {}, gracias",
+        "A senha do wifi é {}.",
+        "Пароль от роутера: {}",
+        "пароль — {}",
+    ],
+)
+def test_a_password_in_european_prose_is_masked(sentence):
+    password = "-".join(["Blau", "Kiesel", "7731"])
+    assert "Kiesel" not in redact(sentence.format(password))
+
+
+@pytest.mark.parametrize(
+    "sentence", ["Das Passwort ist erforderlich.", "La contraseña es incorrecta.", "Ele desenha modelo3d hoje."]
+)
+def test_european_prose_with_no_password_is_kept(sentence):
+    assert redact(sentence) == sentence

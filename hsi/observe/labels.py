@@ -9,7 +9,10 @@ from collections.abc import Callable, Iterator
 from hsi.observe.shapes import Span
 from hsi.observe.values import could_be_password, could_be_token, is_placeholder, looks_like_password, looks_like_token
 
-_PASSWORD = r"pass(?:word|wd|phrase|code)|パスワード|パスフレーズ|暗証番号|密码|密碼|口令|비밀 ?번호|패스워드|암호|비번"
+_PASSWORD = (
+    r"pass(?:wor[dt]|wd|phrase|code)|kennwort|mot de passe|contrase[ñn]a|senha(?<![a-z]senha)|пароль"
+    r"|パスワード|パスフレーズ|暗証番号|密码|密碼|口令|비밀 ?번호|패스워드|암호|비번"
+)
 _TOKEN = (
     r"token|secret|credential|(?:api|access|secret|private|license|master|account|signing|encryption)[ _.-]?key"
     r"|トークン|シークレット|(?:api|アクセス) ?キー|秘密鍵|令牌|密钥|秘钥|密鑰|金鑰"
@@ -27,8 +30,9 @@ _ASSIGNS = re.compile(
 )
 _FLAG = re.compile(r"(?<![a-z0-9])--?[a-z-]{0,30}$")
 _SAYS = re.compile(
-    r"(?: (?:for|of|to|on|at|in)(?: [^\s]{1,40}){1,4}?)?"
-    r"(?:(?: (?:is|was|should be|will be|(?:has been |was |is )?(?:changed|set|reset) to|to)|'s)(?: now| still)?:? |: )"
+    r"(?: (?:for|of|to|on|at|in|fürs?|vo[mn]|zu[mr]|d[aeou]|de[lrs]|pour|para|от|для|к)(?: [^\s]{1,40}){1,4}?)?"
+    r"(?:(?: (?:is|was|should be|will be|(?:has been |was |is )?(?:changed|set|reset) to|to)|'s)(?: now| still)?:? |: "
+    r"|(?P<european> (?:ist|lautet|est?|é|это|[—–:])(?: jetzt| maintenant| ahora| agora)?:? ))"
     r"| ?(?:[はがを는은를을이가]|[就也还]?是|[改设設]?置?[为為成])"
     r"[^\x00-\x7f。、，「『“]{0,4}?[ 、，:：　]{0,3}(?=[!-~「『“])"
 )
@@ -56,7 +60,8 @@ _COMMAND = re.compile(
     r"|curl (?:(?:[^\n|;]|(?<=\\)\n){0,400}? )??(?:-[a-z]{0,4}u ?|--user[ =])[\"']?[^\s:\"']{0,100}:)"
 )
 
-_STEMS = re.compile(r"pass|pwd|pin|token|secret|credential|key|auth|sig")  # one is in every ASCII label
+# One of these is in every ASCII label.
+_STEMS = re.compile(r"pass|pwd|pin|token|se(?:cret|nha)|c(?:redential|ontrasena)|ke(?:y|nnwort)|auth|sig")
 _COMMANDS = ("mysql", "mariadb", "sshpass", " login ", "mongo", "redis-cli", "identified by", "with password", "curl ")
 
 Judge = Callable[[str], bool]
@@ -142,7 +147,8 @@ def _readings(label: re.Match[str], text: str, lower: str) -> Iterator[tuple[int
         yield at + 1, could_be_password if is_password else _is_token_argument
     else:
         if says := _SAYS.match(lower, at):
-            stated = not says[0].endswith((" to ", ": ")) and _ends_clause(text, says.end())
+            # Only in English are the words known that follow "is" and are no password, such as "required".
+            stated = not says["european"] and not says[0].endswith((" to ", ": ")) and _ends_clause(text, says.end())
             certain = stated or _is_quoted(text, says.end(), "\"'「『“")
             yield (
                 says.end(),
