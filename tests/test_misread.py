@@ -66,3 +66,15 @@ def test_a_note_about_where_something_is_keeps_the_place(home):
     build_home(home, {"sessions": [[said("The label printer is zebra.shop.lan, port 9100.")]]})
     improve(chat=Scripted({"printer": "environment_fact"}, text="The label printer is on port 9100."))
     assert entries(home, "memory") == ["“The label printer is zebra.shop.lan, port 9100.”"]
+
+
+@pytest.mark.parametrize(
+    ("note", "other", "same"),
+    [
+        ("Invoices arrive in /srv/in.", "Parcels arrive in /mnt/dock.", "Invoices go to /mnt/dock."),
+        ("Die Noten liegen in ~/chor.", "Die Fotos liegen in /mnt/bild.", "Die Noten sind nach /mnt/bild gezogen."),
+        ("Las actas están en ~/club.", "Los recibos están en /srv/caja.", "Las actas pasan a /srv/caja."),
+    ],
+)
+def test_a_shared_verb_does_not_make_one_place_supersede_another(note, other, same):
+    assert (same_subject(other, note), same_subject(same, note)) == (False, True)

@@ -3,14 +3,14 @@
 import re
 
 from hsi.domain.knowledge import Knowledge, Note, Store
-from hsi.domain.text import clauses, likeness, negates, occurs, sort_of, terms, values, words
+from hsi.domain.text import clauses, likeness, names_a_place, negates, occurs, sort_of, terms, values, words
 from hsi.observe.redact import has_secret
 
 NEAREST = 4
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w+#]+|(?<=[^\x00-\x7f]) ?[A-Za-z][\w+#]+", re.ASCII)
 # Of Spanish, Portuguese, French, German and Russian. `terms` keeps them, since `de` or `du` may be a value or command.
 _GRAMMAR = terms(
-    "el la los las un una del al en es por para con que y um uma da das dos em na nas com e le les une de des du au "
+    "el la los las un una del al en es se por para con que y um uma da das dos em na nas com e le les une de des du au "
     "aux est dans sur pour et der die den dem ein eine ist im auf und zu von в на с и к у по"
 )
 
@@ -27,16 +27,25 @@ def nearest(text: str, knowledge: Knowledge, store: Store | None) -> list[Note]:
 def same_subject(statement: str, note: str) -> bool:
     """Whether the two have enough in common for one to supersede the other."""
     shared = (terms(statement) & terms(note)) - _GRAMMAR
-    subject = next((found for word in note.split() if (found := terms(word) - _GRAMMAR)), set())
     named = terms(" ".join([*_NAME.findall(note), *values(note)]))
     if note.isascii():
-        return len(shared) >= 2 or bool(shared & (subject | named)) or _covers_a_clause(statement, note)
+        return len(shared) >= 2 or bool(shared & (_first_word(note) | named)) or _covers_a_clause(statement, note)
     return len(shared) >= 3 or bool(shared & named) or _covers_a_clause(statement, note)
 
 
 def _covers_a_clause(statement: str, note: str) -> bool:
-    given = terms(statement)
-    return any(len(found & given) * 3 >= len(found) for clause in clauses(note) if (found := terms(clause) - _GRAMMAR))
+    for clause in clauses(note):
+        found = terms(clause) - _GRAMMAR
+        shared = found & terms(statement)
+        # Two things in two places often share their verb, and nothing else.
+        only_a_verb = len(shared) == 1 and names_a_place(clause) and not shared & _first_word(clause)
+        if shared and len(shared) * 3 >= len(found) and not only_a_verb:
+            return True
+    return False
+
+
+def _first_word(text: str) -> set[str]:
+    return next((found for word in text.split() if (found := terms(word) - _GRAMMAR)), set())
 
 
 def gives_other_values(statement: str, note: str) -> bool:
