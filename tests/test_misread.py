@@ -78,3 +78,9 @@ def test_a_note_about_where_something_is_keeps_the_place(home):
 )
 def test_a_shared_verb_does_not_make_one_place_supersede_another(note, other, same):
     assert (same_subject(other, note), same_subject(same, note)) == (False, True)
+
+
+def test_compounds_that_only_begin_alike_are_different_subjects():
+    note = "Kundenrechnungen liegen in ~/kunden."
+    assert not same_subject("Die Kundenverträge liegen unter /srv/akten.", note)
+    assert same_subject("Jede Kundenrechnung kommt jetzt nach /srv/akten.", note)

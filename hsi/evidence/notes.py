@@ -8,6 +8,7 @@ from hsi.observe.redact import has_secret
 
 NEAREST = 4
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w+#]+|(?<=[^\x00-\x7f]) ?[A-Za-z][\w+#]+", re.ASCII)
+_COMPOUND = re.compile("[a-zäöüß]{12,}", re.IGNORECASE)
 # Of Spanish, Portuguese, French, German and Russian. `terms` keeps them, since `de` or `du` may be a value or command.
 _GRAMMAR = terms(
     "el la los las un una del al en es se por para con que y um uma da das dos em na nas com e le les une de des du au "
@@ -26,8 +27,8 @@ def nearest(text: str, knowledge: Knowledge, store: Store | None) -> list[Note]:
 
 def same_subject(statement: str, note: str) -> bool:
     """Whether the two have enough in common for one to supersede the other."""
-    shared = (terms(statement) & terms(note)) - _GRAMMAR
-    named = terms(" ".join([*_NAME.findall(note), *values(note)]))
+    shared = _topics(statement) & _topics(note)
+    named = _topics(" ".join([*_NAME.findall(note), *values(note)]))
     if note.isascii():
         return len(shared) >= 2 or bool(shared & (_first_word(note) | named)) or _covers_a_clause(statement, note)
     return len(shared) >= 3 or bool(shared & named) or _covers_a_clause(statement, note)
@@ -35,8 +36,8 @@ def same_subject(statement: str, note: str) -> bool:
 
 def _covers_a_clause(statement: str, note: str) -> bool:
     for clause in clauses(note):
-        found = terms(clause) - _GRAMMAR
-        shared = found & terms(statement)
+        found = _topics(clause)
+        shared = found & _topics(statement)
         # Two things in two places often share their verb, and nothing else.
         only_a_verb = len(shared) == 1 and names_a_place(clause) and not shared & _first_word(clause)
         if shared and len(shared) * 3 >= len(found) and not only_a_verb:
@@ -45,7 +46,12 @@ def _covers_a_clause(statement: str, note: str) -> bool:
 
 
 def _first_word(text: str) -> set[str]:
-    return next((found for word in text.split() if (found := terms(word) - _GRAMMAR)), set())
+    return next((found for word in text.split() if (found := _topics(word))), set())
+
+
+def _topics(text: str) -> set[str]:
+    """Compounds get a longer stem, as a short one is their first part alone."""
+    return (terms(_COMPOUND.sub(" ", text)) | {word.lower()[:9] for word in _COMPOUND.findall(text)}) - _GRAMMAR
 
 
 def gives_other_values(statement: str, note: str) -> bool:
