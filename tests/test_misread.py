@@ -56,9 +56,12 @@ def test_a_new_note_does_not_repeat_the_entries_that_the_editor_was_shown(home):
         ("El servidor de la tienda usa Debian.", "El timbre de la puerta va por wifi.", "El servidor ya usa Arch."),
         ("Der Drucker ist im Flur.", "Der Router ist im Keller.", "Der Drucker steht jetzt oben."),
         ("Le disque est dans le tiroir.", "Le badge est dans la voiture.", "Le disque est au coffre."),
+        ("Invoices arrive in /srv/in.", "Parcels arrive in /mnt/dock.", "Invoices go to /mnt/dock."),
+        ("Die Noten liegen in ~/chor.", "Die Fotos liegen in /mnt/bild.", "Die Noten sind nach /mnt/bild gezogen."),
+        ("Las actas están en ~/club.", "Los recibos están en /srv/caja.", "Las actas pasan a /srv/caja."),
     ],
 )
-def test_articles_and_prepositions_are_no_common_subject(note, other, same):
+def test_articles_prepositions_or_a_verb_alone_are_no_common_subject(note, other, same):
     assert (same_subject(other, note), same_subject(same, note)) == (False, True)
 
 
@@ -66,18 +69,6 @@ def test_a_note_about_where_something_is_keeps_the_place(home):
     build_home(home, {"sessions": [[said("The label printer is zebra.shop.lan, port 9100.")]]})
     improve(chat=Scripted({"printer": "environment_fact"}, text="The label printer is on port 9100."))
     assert entries(home, "memory") == ["“The label printer is zebra.shop.lan, port 9100.”"]
-
-
-@pytest.mark.parametrize(
-    ("note", "other", "same"),
-    [
-        ("Invoices arrive in /srv/in.", "Parcels arrive in /mnt/dock.", "Invoices go to /mnt/dock."),
-        ("Die Noten liegen in ~/chor.", "Die Fotos liegen in /mnt/bild.", "Die Noten sind nach /mnt/bild gezogen."),
-        ("Las actas están en ~/club.", "Los recibos están en /srv/caja.", "Las actas pasan a /srv/caja."),
-    ],
-)
-def test_a_shared_verb_does_not_make_one_place_supersede_another(note, other, same):
-    assert (same_subject(other, note), same_subject(same, note)) == (False, True)
 
 
 def test_compounds_that_only_begin_alike_are_different_subjects():

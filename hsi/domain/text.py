@@ -137,6 +137,14 @@ def sentences(text: str) -> list[str]:
     return [sentence for sentence in re.split(r"(?<=[.!?])\s+|(?<=[。！？\n])", text) if sentence.strip()]
 
 
+def is_question(text: str) -> bool:
+    return text.rstrip().endswith(("?", "？"))
+
+
+def without_questions(text: str) -> str:
+    return " ".join(sentence.strip() for sentence in sentences(text) if not is_question(sentence))
+
+
 def script(text: str) -> str:
     """The writing system of the prose. Any other outranks Latin, which every language borrows for commands."""
     names = [unicodedata.name(letter, "?").split()[0].split("-")[0] for letter in normal(text) if letter.isalpha()]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from hsi.domain.evidence import Evidence, Said, Strength
 from hsi.domain.session import Session
-from hsi.domain.text import clauses, names_a_place, sentences, terms
+from hsi.domain.text import clauses, is_question, names_a_place, sentences, terms
 from hsi.domain.value import digest
 from hsi.evidence.failures import is_shell, loaded_name
 from hsi.observe.redact import clip
@@ -139,7 +139,7 @@ class Conversations:
 
 def _said(message: _Message, limit: int) -> Said:
     text = clip(message.text.strip(), limit)
-    asked = " ".join(part for part in sentences(message.after) if part.strip()[-1] in "?？")
+    asked = " ".join(filter(is_question, sentences(message.after)))
     echoes = len(terms(text) & terms(asked)) >= (1 if text.isascii() else 3)
     fragment = not message.after and len(clauses(text)) == 1 and text[-1] not in ".!。！" and not names_a_place(text)
     casual = not _STANDING.search(text.casefold())

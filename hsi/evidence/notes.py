@@ -27,17 +27,18 @@ def nearest(text: str, knowledge: Knowledge, store: Store | None) -> list[Note]:
 
 def same_subject(statement: str, note: str) -> bool:
     """Whether the two have enough in common for one to supersede the other."""
-    shared = _topics(statement) & _topics(note)
+    topics = _topics(statement)
+    shared = topics & _topics(note)
     named = _topics(" ".join([*_NAME.findall(note), *values(note)]))
     if note.isascii():
-        return len(shared) >= 2 or bool(shared & (_first_word(note) | named)) or _covers_a_clause(statement, note)
-    return len(shared) >= 3 or bool(shared & named) or _covers_a_clause(statement, note)
+        return len(shared) >= 2 or bool(shared & (_first_word(note) | named)) or _covers_a_clause(topics, note)
+    return len(shared) >= 3 or bool(shared & named) or _covers_a_clause(topics, note)
 
 
-def _covers_a_clause(statement: str, note: str) -> bool:
+def _covers_a_clause(topics: set[str], note: str) -> bool:
     for clause in clauses(note):
         found = _topics(clause)
-        shared = found & _topics(statement)
+        shared = found & topics
         # Two things in two places often share their verb, and nothing else.
         only_a_verb = len(shared) == 1 and names_a_place(clause) and not shared & _first_word(clause)
         if shared and len(shared) * 3 >= len(found) and not only_a_verb:

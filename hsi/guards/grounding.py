@@ -11,14 +11,15 @@ from hsi.domain.knowledge import Knowledge, body_offset
 from hsi.domain.text import (
     calls_broken,
     clauses,
+    is_question,
     names_a_place,
     negates,
     normal,
     occurs,
     script,
-    sentences,
     terms,
     values,
+    without_questions,
 )
 
 MIN_GROUNDED = 0.5  # the share of a new text's words that must come from trusted text; less where they inflect
@@ -91,14 +92,13 @@ def _wording_problems(edit: Edit, said: str) -> Iterator[str]:
 def _fact_problems(edit: Edit, said: str) -> Iterator[str]:
     if _answers_the_question(edit, said):
         yield "leave out what the user only asked"
-    stated = " ".join(part for part in sentences(said) if part.strip()[-1] not in "?？")
-    if edit.before is None and names_a_place(stated) and not names_a_place(edit.added):
+    if edit.before is None and names_a_place(without_questions(said)) and not names_a_place(edit.added):
         yield "keep the path or address that the user gave"
 
 
 def _answers_the_question(edit: Edit, said: str) -> bool:
     """In "Scans go in ~/scans. Is the lease there?", nothing is said of the lease."""
-    if not said.rstrip().endswith(("?", "？")) or not (parts := clauses(said)):
+    if not is_question(said) or not (parts := clauses(said)):
         return False
     stated = terms(" ".join(parts[:-1]))
     asked = terms(parts[-1]) - stated - terms(edit.before or "")

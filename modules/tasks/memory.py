@@ -7,7 +7,7 @@ from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Fact
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import DELIMITER, Knowledge, Note, Store
-from hsi.domain.text import folded_into, sentences
+from hsi.domain.text import folded_into, sentences, without_questions
 from hsi.evidence.notes import nearest
 from hsi.guards.transfer import MAX_COMPACTION_STEPS
 from hsi.modules.predict import narrowed, one_of
@@ -65,7 +65,7 @@ def _update(fact: Fact, note: Note, later: Note | None, knowledge: Knowledge) ->
 
 def quoted(fact: Fact, store: Store) -> Change | None:
     """The user's own words, for when the editor cannot reword them faithfully. Not if they are mostly a question."""
-    stated = " ".join(sentence.strip() for sentence in sentences(fact.text) if sentence.strip()[-1] not in "?？")
+    stated = without_questions(fact.text)
     if len(stated) * 2 < len(fact.text):
         return None
     return Change(kind="add", target=store, edits=(Edit(place=store, after=f"“{stated}”"),))
