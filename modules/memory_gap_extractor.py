@@ -3,7 +3,6 @@ from typing import Any, get_args
 import dspy
 import pydantic
 
-from hsi.domain.command import commands_in
 from hsi.domain.decision import HOME_OF, Fact, FactType
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge, Note
@@ -13,6 +12,7 @@ from hsi.evidence.options import has_steps
 from hsi.modules.predict import RolePredict, one_of
 from hsi.observe.redact import redact
 from hsi.signatures.memory_gap_extractor import FindMemoryGaps, NotAFact
+from hsi.text.shell import commands_in
 
 _NO_INPUT: dict[str, Any] = {"messages": {}, "note": "", "stored": {}, "statement": ""}
 _NO_OUTPUT: dict[str, Any] = {"types": None, "type": None, "relation": None}

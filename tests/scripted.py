@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from hsi.domain.chat import ChatReply
-from hsi.domain.command import commands_in, shape
+from hsi.text.shell import commands_in, shape
 
 ROLE_BY_OPENING = {
     "An AI assistant works": "target_resolver",

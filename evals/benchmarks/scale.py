@@ -24,8 +24,8 @@ from hsi.commands.improve import improve
 from hsi.domain.chat import ChatReply
 from hsi.domain.settings import Settings
 from hsi.evidence.gather import gather
-from hsi.host.history import read_sessions
-from hsi.host.knowledge import read_knowledge
+from hsi.host.history.sessions import read_sessions
+from hsi.host.knowledge.snapshot import read_knowledge
 from hsi.host.sample import add_chat, build_home
 from hsi.store.files import runtime_dir
 

@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 from hsi.calibration.scenarios import Scenario
 from hsi.domain.settings import Settings
-from hsi.host.knowledge import read_knowledge
+from hsi.host.knowledge.snapshot import read_knowledge
 from hsi.host.sample import build_home
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -4,7 +4,6 @@ from typing import Any
 
 import dspy
 
-from hsi.domain import command as shell
 from hsi.domain.change import Edit
 from hsi.domain.decision import Proposal
 from hsi.domain.evidence import Failure
@@ -15,6 +14,7 @@ from hsi.lm.engine import caller
 from hsi.modules.adapter import CompactAdapter
 from hsi.modules.predict import Unparsed
 from hsi.modules.program import SelfImprovement
+from hsi.text import shell
 
 MAX_STEPS = 3  # that the stand-in may take to reach the step in question
 

@@ -13,8 +13,15 @@ from hsi.domain.roles import Role
 from hsi.domain.settings import Settings
 from hsi.domain.value import digest
 from hsi.guards.check import problems
-from hsi.host.knowledge import read_knowledge
-from hsi.host.writes import Written, archive_skill, create_skill, write_external, write_memory, write_skill_file
+from hsi.host.knowledge.snapshot import read_knowledge
+from hsi.host.knowledge.writes import (
+    Written,
+    archive_skill,
+    create_skill,
+    write_external,
+    write_memory,
+    write_skill_file,
+)
 from hsi.store.ledger import Ledger
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from hsi.calibration.cases import Case
-from hsi.domain import command as shell
 from hsi.domain.text import normal, occurs, values
+from hsi.text import shell
 
 _RUN = 5  # words in a row
 _UNSPACED_RUN = 6  # characters in a row, in scripts without spaces

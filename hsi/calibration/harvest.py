@@ -6,7 +6,6 @@ from typing import Any
 
 from hsi.calibration.cases import Case, Expected, ExpectedFact, Label, Part
 from hsi.calibration.scenarios import Check
-from hsi.domain import command as shell
 from hsi.domain.change import Change
 from hsi.domain.decision import Decision, Proposal
 from hsi.domain.episode import Episode
@@ -19,6 +18,7 @@ from hsi.evidence.attribution import SHORTLIST, failure_matches, loaded_skills, 
 from hsi.evidence.triage import may_be_luck
 from hsi.guards.check import problems
 from hsi.observe.redact import MASK
+from hsi.text import shell
 
 _PROVED_WRONG = ("followed_and_wrong", "objected", "undone_by_hand", "restored")
 

@@ -15,7 +15,7 @@ from hsi.calibration.pool import Pool
 from hsi.calibration.private import read_cases, update_harvest
 from hsi.commands.calibrate_results import CalibrateArtifact, CalibrateResult, Tuned
 from hsi.commands.models import require_dspy, routed
-from hsi.commands.outcomes import Outcomes, refresh_outcomes
+from hsi.commands.outcomes import refresh_outcomes
 from hsi.commands.results import ImproveArtifact
 from hsi.domain.calibration import Calibration
 from hsi.domain.chat import Chat
@@ -24,8 +24,8 @@ from hsi.domain.outcome import Outcome
 from hsi.domain.roles import ROLES, Role
 from hsi.domain.settings import Settings
 from hsi.domain.value import digest
-from hsi.host.knowledge import read_knowledge
-from hsi.host.model import describe_routes
+from hsi.host.knowledge.snapshot import read_knowledge
+from hsi.host.models.routes import describe_routes
 from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
 from hsi.resources import data_path
@@ -40,6 +40,7 @@ from hsi.store.candidates import (
 from hsi.store.files import first_problem, load, runtime_dir
 from hsi.store.ledger import Ledger
 from hsi.store.lock import run_lock
+from hsi.store.outcomes import Outcomes
 from hsi.store.overlays import activate, read_overlays
 from hsi.store.runs import RunLine, artifact_path, new_run_id, record_run
 

@@ -28,8 +28,8 @@ def scan(home: Path, settings: Settings, knowledge: Knowledge | None = None, *, 
     """`home` is the current Hermes home. Without `save`, nothing is written."""
     from hsi.health.memory import used
     from hsi.health.skills import index_chars, skill_findings
-    from hsi.host.knowledge import read_knowledge
-    from hsi.host.pages import read_pages
+    from hsi.host.knowledge.pages import read_pages
+    from hsi.host.knowledge.snapshot import read_knowledge
 
     now, knowledge, dates = time.time(), knowledge or read_knowledge(settings), read_dates(home)
     pages, around = read_pages(home, knowledge.skills, settings, now)
@@ -79,11 +79,11 @@ def update_notes(
 
 
 def _memory_findings(home: Path, knowledge: Knowledge, now: float, save: bool) -> list[Finding]:
-    from hsi.commands.outcomes import saved_outcomes
     from hsi.health.memory import memory_findings
     from hsi.health.records import followed
-    from hsi.host.pages import read_memory_file
+    from hsi.host.knowledge.pages import read_memory_file
     from hsi.store.notes import read_notes, save_notes
+    from hsi.store.outcomes import saved_outcomes
 
     before = read_notes(home)
     records = followed(before, knowledge, now)

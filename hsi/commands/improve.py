@@ -23,10 +23,10 @@ from hsi.domain.value import digest
 from hsi.evidence.consequences import consequences, refused_lessons, repairs
 from hsi.evidence.gather import gather
 from hsi.evidence.inventory import inventory
-from hsi.host.history import history_mark, read_sessions
-from hsi.host.knowledge import knowledge_mark, read_knowledge
-from hsi.host.lifecycle import curator_state, run_transitions
-from hsi.host.model import describe_routes
+from hsi.host.history.sessions import history_mark, read_sessions
+from hsi.host.knowledge.lifecycle import curator_state, run_transitions
+from hsi.host.knowledge.snapshot import knowledge_mark, read_knowledge
+from hsi.host.models.routes import describe_routes
 from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
 from hsi.observe import journal

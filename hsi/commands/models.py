@@ -7,7 +7,7 @@ from hsi.domain.chat import Chat
 from hsi.domain.errors import HsiError
 from hsi.domain.roles import RouteKey
 from hsi.domain.settings import Settings
-from hsi.host.model import route_chat
+from hsi.host.models.routes import route_chat
 from hsi.host.probe import install_command
 
 

@@ -6,40 +6,19 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hsi.domain.decision import Proposal
-from hsi.domain.errors import HsiError
 from hsi.domain.knowledge import Knowledge
-from hsi.domain.outcome import Observation, Outcome
+from hsi.domain.outcome import Observation
 from hsi.domain.settings import Settings
 from hsi.domain.value import digest
 from hsi.evidence.failures import FailureClusters
 from hsi.evidence.outcomes import Watcher
-from hsi.host.history import history_mark, read_sessions
-from hsi.host.knowledge import knowledge_mark, read_knowledge
+from hsi.host.history.sessions import history_mark, read_sessions
+from hsi.host.knowledge.snapshot import knowledge_mark, read_knowledge
 from hsi.observe.redact import has_secret
-from hsi.store.files import Stored, load, runtime_dir, save
 from hsi.store.ledger import Ledger
+from hsi.store.outcomes import Outcomes, save_outcomes, saved_outcomes
 
 MAX_OBSERVATIONS = 30
-
-
-class Outcomes(Stored):
-    by_episode: dict[str, Outcome] = {}
-    linked: tuple[Observation, ...] = ()  # failures that some change answers
-    unlinked: tuple[Observation, ...] = ()
-    last_worked: dict[str, float] = {}  # by program or tool
-    dismissed: tuple[str, ...] = ()  # ids of messages that read like objections, and that the planner found were not
-    mark: str = ""
-
-
-def _path(home: Path) -> Path:
-    return runtime_dir(home) / "ledgers" / "outcomes.json"
-
-
-def saved_outcomes(home: Path) -> Outcomes:
-    try:
-        return load(_path(home), Outcomes) or Outcomes()
-    except HsiError:  # derived from the history, so it can be made again
-        return Outcomes()
 
 
 def dismiss_objections(home: Path, proposals: Iterable[Proposal]) -> None:
@@ -48,7 +27,7 @@ def dismiss_objections(home: Path, proposals: Iterable[Proposal]) -> None:
     ]
     if ids:
         saved = saved_outcomes(home)
-        save(_path(home), saved.model_copy(update={"dismissed": (*saved.dismissed, *ids)[-200:], "mark": ""}))
+        save_outcomes(home, saved.model_copy(update={"dismissed": (*saved.dismissed, *ids)[-200:], "mark": ""}))
 
 
 def refresh_outcomes(home: Path, settings: Settings, knowledge: Knowledge | None = None) -> Outcomes:
@@ -79,5 +58,5 @@ def refresh_outcomes(home: Path, settings: Settings, knowledge: Knowledge | None
         dismissed=earlier.dismissed,
         mark=mark,
     )
-    save(_path(home), outcomes)
+    save_outcomes(home, outcomes)
     return outcomes

@@ -6,21 +6,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hsi.commands.health import Health, last_scan, scan
-from hsi.commands.outcomes import Outcomes, refresh_outcomes, saved_outcomes
-from hsi.commands.report_changes import followed_up_at, new_facts, saved_chars, verdict_times, view
-from hsi.commands.report_needs import needs
-from hsi.commands.report_results import CalibrationView, Carried, HealthView, ReportResult
-from hsi.commands.report_trends import CHART_DAYS, failure_trends, trends
+from hsi.commands.outcomes import refresh_outcomes
 from hsi.domain.episode import Episode
 from hsi.domain.errors import HsiError, UsageError
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.outcome import Outcome
 from hsi.domain.settings import Settings
-from hsi.host.knowledge import read_knowledge
+from hsi.host.knowledge.snapshot import read_knowledge
 from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
+from hsi.reporting.changes import followed_up_at, new_facts, saved_chars, verdict_times, view
+from hsi.reporting.needs import needs
+from hsi.reporting.results import CalibrationView, Carried, HealthView, ReportResult
+from hsi.reporting.trends import CHART_DAYS, failure_trends, trends
 from hsi.store.candidates import calibration_history
 from hsi.store.ledger import Ledger
+from hsi.store.outcomes import Outcomes, saved_outcomes
 from hsi.store.reviewed import Reviewed, read_reviewed
 from hsi.store.runs import read_runs
 

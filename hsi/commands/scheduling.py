@@ -5,7 +5,7 @@ from typing import Literal
 
 from hsi.domain.errors import HsiError
 from hsi.domain.value import Value
-from hsi.host.schedule import JOBS, Job, create_job, is_untouched, our_jobs, script_text
+from hsi.host.cron.schedule import JOBS, Job, create_job, is_untouched, our_jobs, script_text
 from hsi.store.files import write_text
 from hsi.store.lock import run_lock
 

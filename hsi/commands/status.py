@@ -7,19 +7,19 @@ from pathlib import Path
 from typing import Literal
 
 from hsi import __version__
-from hsi.commands import alarms
 from hsi.commands.health import last_scan
 from hsi.commands.models import missing_dspy
 from hsi.domain.errors import HsiError
 from hsi.domain.roles import Role, RouteKey
 from hsi.domain.value import Value
-from hsi.host.lifecycle import CuratorState, curator_state
-from hsi.host.model import describe_routes
+from hsi.host.cron.schedule import JobState, our_jobs
+from hsi.host.knowledge.lifecycle import CuratorState, curator_state
+from hsi.host.knowledge.writes import pending_approvals
+from hsi.host.models.routes import describe_routes
 from hsi.host.runtime import hermes_home, hermes_version
-from hsi.host.schedule import JobState, our_jobs
 from hsi.host.settings import load_settings
-from hsi.host.writes import pending_approvals
 from hsi.observe import journal
+from hsi.reporting import alarms
 from hsi.store.files import runtime_dir
 from hsi.store.overlays import PromptInfo, read_overlays
 from hsi.store.reviewed import read_reviewed

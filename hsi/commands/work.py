@@ -12,18 +12,18 @@ from hsi.domain.change import Change
 from hsi.domain.chat import Chat
 from hsi.domain.decision import Proposal, archives_in
 from hsi.domain.evidence import Evidence
-from hsi.domain.frontmatter import with_last_verified
 from hsi.domain.knowledge import SKILL_FILE, Knowledge
 from hsi.domain.roles import RouteKey
 from hsi.domain.settings import Settings
-from hsi.host.knowledge import read_knowledge
-from hsi.host.provider import recall
+from hsi.host.knowledge.provider import recall
+from hsi.host.knowledge.snapshot import read_knowledge
 from hsi.lm.engine import chat_lm
 from hsi.lm.meter import BudgetSpent, Meter, Outage, Refused
 from hsi.modules.program import SelfImprovement
 from hsi.observe.redact import clip
 from hsi.signatures import kernel_hash
 from hsi.store.overlays import Overlays
+from hsi.text.frontmatter import with_last_verified
 
 MAX_REFUSALS = 3  # in a row
 

@@ -1,12 +1,12 @@
 """Changes that code can work out alone, so that the editor makes them and the guards can check them exactly."""
 
-from hsi.domain import command as shell
 from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Decision
 from hsi.domain.evidence import Evidence
-from hsi.domain.frontmatter import repaired, with_description
 from hsi.domain.knowledge import SKILL_FILE, Knowledge, Skill
 from hsi.domain.lines import put_first
+from hsi.text import shell
+from hsi.text.frontmatter import repaired, with_description
 
 
 def patched(skill: Skill, after: str, file: str = SKILL_FILE) -> Change:

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from hsi.domain import command as shell
 from hsi.domain.evidence import Evidence, Failure, Match, MatchKind
 from hsi.domain.knowledge import Knowledge, Skill
 from hsi.domain.text import normal, occurs, terms, values
 from hsi.observe.redact import redact
+from hsi.text import shell
 
 SHORTLIST = 4
 _BY_CLOSENESS: tuple[MatchKind, ...] = ("verbatim", "similar", "program", "loaded", "search")

@@ -6,11 +6,11 @@ from hsi.domain.decision import Decision, Proposal, lesson_of
 from hsi.domain.episode import Episode
 from hsi.domain.evidence import Evidence, Said
 from hsi.domain.finding import Finding
-from hsi.domain.frontmatter import repaired
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.outcome import Outcome
 from hsi.domain.text import shorten
 from hsi.domain.value import digest
+from hsi.text.frontmatter import repaired
 
 _SHOWS_A_WRONG_VERDICT = ("followed_and_wrong", "objected", "undone_by_hand")
 

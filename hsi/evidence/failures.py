@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from hsi.domain import command as shell
 from hsi.domain.evidence import Evidence, Failure, Strength
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.outcome import Observation
@@ -15,6 +14,7 @@ from hsi.domain.text import likeness
 from hsi.domain.value import digest
 from hsi.evidence.attribution import command_match, loaded_skills, states
 from hsi.observe.redact import clip
+from hsi.text import shell
 
 LOOKAHEAD = 12  # events after a failure in which its recovery is sought
 MAX_COMMAND = 600

@@ -2,7 +2,6 @@
 
 import re
 
-from hsi.domain import command as shell
 from hsi.domain.archiving import archive_obstacle, merge_obstacle
 from hsi.domain.decision import Bucket, Decision, Fact, FactType, Proposal
 from hsi.domain.evidence import Evidence
@@ -10,6 +9,7 @@ from hsi.domain.knowledge import Knowledge, Note
 from hsi.domain.text import names_a_place, normal, occurs, values
 from hsi.evidence.notes import says_it_all
 from hsi.observe.redact import MASK
+from hsi.text import shell
 
 _CHANGED = re.compile(
     r"\b(?:now|moved|no longer|changed|upgraded|switched|instead of|ahora|maintenant|jetzt|agora|теперь)\b"

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from hsi.domain import command as shell
 from hsi.domain.change import Edit
 from hsi.domain.episode import Episode
 from hsi.domain.evidence import Cause, Said
@@ -17,6 +16,7 @@ from hsi.domain.text import coverage, normal, occurs, terms, values
 from hsi.domain.value import digest
 from hsi.evidence.failures import is_shell, loaded_name, signature
 from hsi.observe.redact import clip
+from hsi.text import shell
 
 # Both are needed: "restore the database with db-snapshot" names a skill, and objects to nothing.
 _AGAINST = re.compile(

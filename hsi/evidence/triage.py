@@ -2,7 +2,6 @@
 
 import re
 
-from hsi.domain import command as shell
 from hsi.domain.decision import Bucket, Decision, Fact, Proposal, lesson_of
 from hsi.domain.evidence import Evidence, Failure, Match
 from hsi.domain.knowledge import MAX_FILE_CHARS, SKILL_FILE, Knowledge, Skill
@@ -11,6 +10,7 @@ from hsi.evidence.attribution import failure_matches, loaded_skills, owners, sta
 from hsi.evidence.notes import says_it_all
 from hsi.evidence.workflows import covers
 from hsi.observe.redact import has_secret
+from hsi.text import shell
 
 _OUTAGE = re.compile(
     r"\b(?:429|50[0234])\b|timed? ?out|temporar|try again|unavailable|connection (?:reset|refused)|rate.?limit"

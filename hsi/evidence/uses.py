@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 
-from hsi.domain import command as shell
 from hsi.domain.knowledge import Skill
 from hsi.domain.rehearsal import Use
 from hsi.domain.session import Session
 from hsi.evidence.attribution import states
 from hsi.evidence.failures import is_shell, loaded_name
 from hsi.observe.redact import clip
+from hsi.text import shell
 
 _CHATS_KEPT = 3
 _REHEARSED = 2

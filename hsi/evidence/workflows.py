@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 from sys import intern
 
-from hsi.domain import command as shell
 from hsi.domain.evidence import Evidence, Said
 from hsi.domain.knowledge import Knowledge, Skill
 from hsi.domain.session import Session
@@ -14,6 +13,7 @@ from hsi.domain.value import digest
 from hsi.evidence.attribution import stated_commands
 from hsi.evidence.failures import is_shell, loaded_name
 from hsi.observe.redact import clip
+from hsi.text import shell
 
 MAX_STEPS = 12
 MAX_WORKFLOWS = 10  # a run's

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from hsi.domain import command as shell
 from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Decision
 from hsi.domain.evidence import Evidence, Failure
@@ -21,6 +20,7 @@ from hsi.domain.text import (
     values,
     without_questions,
 )
+from hsi.text import shell
 
 MIN_GROUNDED = 0.5  # the share of a new text's words that must come from trusted text; less where they inflect
 _QUOTED_RUN = 30

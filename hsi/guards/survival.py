@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from hsi.domain import command as shell
 from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Decision
 from hsi.domain.evidence import Evidence, Failure
 from hsi.domain.text import FILLER, clauses, coverage, folded_into, occurs, sort_of, terms, values
+from hsi.text import shell
 
 KEPT = 0.6  # the share of a clause's words that must still be there for it to count as kept
 

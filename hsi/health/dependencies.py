@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from hsi.domain.finding import DependencyKind, Finding, FindingKind
-from hsi.domain.frontmatter import NAME_KEYS, line_of
 from hsi.domain.knowledge import body_offset
 from hsi.health.page import JobState, Page, Surroundings
+from hsi.text.frontmatter import NAME_KEYS, line_of
 
 _FILE_KINDS: tuple[DependencyKind, ...] = ("scripts", "references")
 _UNCHECKABLE = re.compile(r"://|[*?<>{}$\[\0]")  # a URL, a glob or a placeholder

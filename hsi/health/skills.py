@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from hsi.domain.finding import Finding
-from hsi.domain.frontmatter import line_of
 from hsi.domain.knowledge import MAX_DESCRIPTION_CHARS, body_offset, unversioned
 from hsi.health.dependencies import broken_dependencies
 from hsi.health.page import Page, Surroundings
 from hsi.health.references import Neighbours, broken_references
+from hsi.text.frontmatter import line_of
 
 IN_USE_SECONDS = 30 * 86_400
 _NUMBERED = re.compile(r"[-_.]v\d+(?:\.\d+)*$")

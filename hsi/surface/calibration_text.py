@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from hsi.surface.line import Line, brief, cost, count, diff_lines
+from hsi.reporting.line import Line, brief, cost, count, diff_lines
 
 if TYPE_CHECKING:
     from hsi.commands.calibrate_results import CalibrateResult

@@ -19,7 +19,7 @@ def call(args: Namespace, progress: Callable[[str], None]) -> Any:
             return status()
         case "report":
             from hsi.commands.report import report
-            from hsi.surface.report_files import published
+            from hsi.reporting.views.files import published
 
             return published(report(since_hours=args.since_hours), args.html)
         case "improve":
@@ -30,7 +30,7 @@ def call(args: Namespace, progress: Callable[[str], None]) -> Any:
             )
         case "calibrate":
             if args.scheduled:
-                from hsi.host.schedule import script_minutes
+                from hsi.host.cron.schedule import script_minutes
                 from hsi.host.settings import load_settings
 
                 wanted = load_settings().calibration.minutes if args.minutes is None else args.minutes

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from hsi.surface.line import Line, ago, brief, count
+from hsi.reporting.line import Line, ago, brief, count
 
 if TYPE_CHECKING:
     from hsi.commands.setup import SetupResult
     from hsi.commands.status import Curator, HealthCounts, StatusResult
-    from hsi.host.schedule import JobState
+    from hsi.host.cron.schedule import JobState
 
 _JOB_STATES = {"created": "Created", "exists": "Already there:", "paused": "Left paused:", "missing": "Would create"}
 _FACTS_SHOWN = 3

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from hsi.reporting.line import Line, brief, cost, count, diff_lines
 from hsi.surface import calibration_text, status_text
-from hsi.surface.line import Line, brief, cost, count, diff_lines
 
 if TYPE_CHECKING:
     from hsi.commands.report import ReportResult
@@ -41,13 +41,13 @@ def _improve(result: "ImproveResult") -> Iterator[Line]:
 
 
 def _report(result: "ReportResult") -> Iterator[Line]:
-    from hsi.surface.report_text import whole
+    from hsi.reporting.views.text import whole
 
     return whole(result)
 
 
 def _digest(result: "ReportResult") -> Iterator[Line]:
-    from hsi.surface.report_text import digest
+    from hsi.reporting.views.text import digest
 
     return digest(result)
 

@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from hsi.domain import command as shell
 from hsi.domain.archiving import pointing_to, rehomed, renamed
 from hsi.domain.change import Change, Edit
 from hsi.domain.evidence import Evidence
-from hsi.domain.frontmatter import declaration
 from hsi.domain.knowledge import MAX_DESCRIPTION_CHARS, SKILL_FILE, Knowledge, Skill, body_offset, skill_text
 from hsi.domain.lines import append_section, blocks, plain_line
 from hsi.domain.text import occurs, sentences, terms, values
 from hsi.modules.tasks.task import Task, in_language_of
 from hsi.observe.redact import has_secret
+from hsi.text import shell
+from hsi.text.frontmatter import declaration
 
 _IDENTITY = re.compile(r"(?:name|description|version|author|license):.*(?:\r?\n[ \t]+.*)*\r?\n")
 

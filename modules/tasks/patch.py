@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from hsi.domain import command as shell
 from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Decision
 from hsi.domain.evidence import Evidence, Failure, Match
@@ -12,6 +11,7 @@ from hsi.domain.upkeep import patched, redescribed
 from hsi.modules.predict import one_of
 from hsi.modules.tasks.library import fitted
 from hsi.modules.tasks.task import Task, in_language_of
+from hsi.text import shell
 
 
 def patch_task(decision: Decision, evidence: Evidence, skill: Skill, context_chars: int) -> Task:

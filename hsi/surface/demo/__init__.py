@@ -17,7 +17,7 @@ from hsi.host.runtime import hermes_version
 from hsi.host.sample import add_chat, build_home
 from hsi.lm.litellm_chat import litellm_chat
 from hsi.lm.recording import recording, replaying
-from hsi.surface.line import Line
+from hsi.reporting.line import Line
 from hsi.surface.text import lines_of
 
 _HERE = Path(__file__).parent

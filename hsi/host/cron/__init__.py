@@ -1,0 +1,1 @@
+"""Hermes's cron: the user's jobs, and ours."""

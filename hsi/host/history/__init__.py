@@ -1,0 +1,1 @@
+"""Past chats, from state.db and the hook journal."""

@@ -1,0 +1,1 @@
+"""Reading and writing skills and memory."""

@@ -1,0 +1,1 @@
+"""Hermes's models and credentials."""

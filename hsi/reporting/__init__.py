@@ -1,0 +1,1 @@
+"""What the report says. Not named `report`, which is the public function."""

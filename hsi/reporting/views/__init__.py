@@ -1,0 +1,1 @@
+"""The report on a terminal, as Markdown and as a page."""

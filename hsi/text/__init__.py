@@ -1,0 +1,1 @@
+"""Markdown, frontmatter, shell commands and literals. Nothing here knows a human language."""
