@@ -9,22 +9,40 @@ from types import ModuleType
 
 SPEED = ("hooks", "scale", "health")
 JUDGEMENT = ("dev", "tuning", "fresh", "rehearsal")
+NAMES = (*SPEED, *JUDGEMENT, "scenarios")
+
+
+def setting(given: str) -> tuple[str, str]:
+    key, value = given.split("=", 1)
+    return key, value
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"of {', '.join(SPEED + JUDGEMENT)} (default: all that can run)")
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(NAMES)} (default: all that can run)")
     parser.add_argument("--model", help="the model's name at the endpoint")
     parser.add_argument("--base-url", help="of an OpenAI-compatible endpoint")
     parser.add_argument("--transcripts", type=Path, metavar="FILE", help="instead, show what is proposed for these")
     parser.add_argument("--skills", type=Path, metavar="FILE", help="instead, find broken references in these")
+    add = parser.add_argument_group("scenarios, dev, tuning and fresh").add_argument
+    add("--file", type=Path, help="the JSONL file that `scenarios` plays")
+    add("--only", type=lambda ids: ids.split(","), default=[], metavar="ID,...", help="play only these")
+    add("--jobs", type=int, default=1, metavar="N", help="how many to play side by side (default: 1)")
+    add("--out", type=Path, metavar="DIR", help="write each one's checks, diff and proposals here")
+    add("--context-length", type=int, default=128_000, metavar="N", help="the model's window (default: 128000)")
+    add("--setting", type=setting, nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="budget.calls=9")
     args = parser.parse_args()
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
-    names = args.names or ([] if args.transcripts or args.skills else [*SPEED, *JUDGEMENT * bool(args.model)])
-    if unknown := set(names) - {*SPEED, *JUDGEMENT}:
+    names = args.names or ["scenarios"] * bool(args.file)
+    names = names or ([] if args.transcripts or args.skills else [*SPEED, *JUDGEMENT * bool(args.model)])
+    if unknown := set(names) - set(NAMES):
         parser.error(f"no such benchmark: {', '.join(unknown)}")
-    if (args.transcripts or set(names) & set(JUDGEMENT)) and not (args.model and args.base_url):
+    if (args.transcripts or set(names) - set(SPEED)) and not (args.model and args.base_url):
         parser.error("that needs --model and --base-url")
+    if "scenarios" in names and not (args.file and args.file.is_file()):
+        parser.error("scenarios needs --file, naming a file that exists")
+    if args.jobs < 1:
+        parser.error("--jobs must be at least 1")
 
     def module(name: str) -> ModuleType:
         return importlib.import_module(f"evals.benchmarks.{name}")
@@ -38,8 +56,10 @@ def main() -> int:
         elif name == "rehearsal":
             module(name).run(args.base_url, args.model)
         else:
-            path = Path(__file__).parents[1] / "scenarios" / f"{name}.jsonl"
-            module("scenarios").run(path, args.base_url, args.model)
+            path = args.file if name == "scenarios" else Path(__file__).parents[1] / "scenarios" / f"{name}.jsonl"
+            bench = module("scenarios")
+            setup = bench.Setup(args.base_url, args.model, args.context_length, dict(args.setting))
+            over |= not bench.run(path, setup, args.only, args.jobs, args.out)
     if args.transcripts:
         module("transcripts").run(args.transcripts, args.base_url, args.model)
     if args.skills:

@@ -1,34 +1,53 @@
 """Lays out a real Hermes home from a scenario, for the demo, the benchmark and the tests."""
 
 import json
+import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
 from hsi.domain.knowledge import DELIMITER, SKILL_FILE, skill_text
 
+_DAY = 86_400
 _SECONDS_BETWEEN_CHATS = 600
 _SECONDS_BETWEEN_MESSAGES = 0.01
 
 
-def build_home(home: Path, scenario: dict[str, Any], base_url: str = "", model: str = "") -> None:
+def build_home(
+    home: Path,
+    scenario: dict[str, Any],
+    base_url: str = "",
+    model: str = "",
+    *,
+    until: float | None = None,
+    context_length: int = 128_000,
+    settings: dict[str, Any] | None = None,
+) -> None:
     """Install the scenario's `skills`, `memory`, `user` and `sessions`; each is optional.
 
     A skill has `name`, `description` and `body`, and may have `pinned`, `managed` and `files` ({path: text}).
-    Without `base_url` the home has no model.
+    `dates` and `folders` give each chat's day and working folder. The chats end just before `until` (by default
+    now), and keep the days between them. Without `base_url` the home has no model.
     """
     _write(home / ".no-bundled-skills", "")
-    _write_config(home, base_url, model)
+    _write_config(home, base_url, model, context_length, settings)
     _write_skills(home / "skills", scenario.get("skills", []))
     for store, file in (("memory", "MEMORY.md"), ("user", "USER.md")):
         if entries := scenario.get(store):
             _write(home / "memories" / file, DELIMITER.join(entries))
-    chats, now = scenario.get("sessions", []), time.time()
-    for index, messages in enumerate(chats):
-        add_chat(home, messages, at=now - (len(chats) - index) * _SECONDS_BETWEEN_CHATS)
+    chats, ages = scenario.get("sessions", []), days_back(scenario)
+    folders, end = scenario.get("folders") or [None] * len(chats), until or time.time()
+    for index, (messages, age, folder) in enumerate(zip(chats, ages, folders, strict=True)):
+        add_chat(home, messages, at=end - age * _DAY - ages[index:].count(age) * _SECONDS_BETWEEN_CHATS, folder=folder)
+
+
+def days_back(scenario: dict[str, Any]) -> list[int]:
+    """For each chat, how many days before the last one it took place."""
+    days = [date.fromisoformat(day) for day in scenario.get("dates") or ()]
+    return [(max(days) - day).days for day in days] or [0] * len(scenario.get("sessions", []))
 
 
 def add_chat(
@@ -38,6 +57,7 @@ def add_chat(
     at: float | None = None,
     source: str = "cli",
     session_id: str | None = None,
+    folder: str | None = None,
 ) -> str:
     """Store a chat that began `at` (by default now), or go on with `session_id`. Returns the session's id.
 
@@ -48,10 +68,13 @@ def add_chat(
     home.mkdir(parents=True, exist_ok=True)
     with closing(SessionDB(home / "state.db")) as db:
         session_id = session_id or f"chat-{db.session_count() + 1}"  # not random, so that a run can be replayed
-        db.create_session(session_id, source)
+        db.create_session(session_id, source, cwd=folder)
         for index, row in enumerate(_rows(messages, session_id, db.message_count(session_id))):
             when = time.time() if at is None else at + index * _SECONDS_BETWEEN_MESSAGES
             db.append_message(session_id, timestamp=when, **row)
+    if at is not None:  # Hermes stamps a session with the clock, and takes no other time
+        with closing(sqlite3.connect(home / "state.db")) as connection, connection:
+            connection.execute("UPDATE sessions SET started_at = min(started_at, ?) WHERE id = ?", (at, session_id))
     return session_id
 
 
@@ -68,15 +91,17 @@ def _rows(messages: list[dict[str, Any]], session_id: str, stored: int) -> Itera
         yield {"role": "tool", "content": content, "tool_name": message["name"], "tool_call_id": call_id}
 
 
-def _write_config(home: Path, base_url: str, model: str) -> None:
+def _write_config(home: Path, base_url: str, model: str, context_length: int, settings: dict[str, Any] | None) -> None:
     config: dict[str, Any] = {"plugins": {"enabled": ["hermes-self-improvement"]}}
+    if settings:
+        config["plugins"]["entries"] = {"hermes-self-improvement": {"settings": settings}}
     if base_url:
         config["model"] = {
             "provider": "custom",
             "default": model or "local",
             "base_url": base_url,
             "api_key": "none",
-            "context_length": 128_000,  # or Hermes looks it up online
+            "context_length": context_length,  # or Hermes looks it up online
         }
     _write(home / "config.yaml", "".join(f"{key}: {json.dumps(value)}\n" for key, value in config.items()))
 
