@@ -5,7 +5,7 @@ import tempfile
 
 import pytest
 
-from evals.benchmarks.scenarios import Setup, run
+from evals.benchmarks.scenarios import Setup, play, run
 from evals.benchmarks.scoring import Review, score, summary
 
 CHAT = [{"role": "user", "content": "From now on, always use metric units."}, {"role": "assistant", "content": "OK."}]
@@ -46,3 +46,26 @@ def test_a_rerun_asks_the_same(server, tmp_path):
     assert asked and all(asked.count(request) % 2 == 0 for request in asked)
     assert not any(f"{tempfile.gettempdir()}/tmp" in request for request in asked)
     assert "fails: user needs: metric" in (tmp_path / "all.txt").read_text()
+
+
+@pytest.mark.hermes
+def test_hermes_reviews_every_chat(server):
+    calls = [
+        {"name": "skill_view", "arguments": {"name": "ship"}},
+        {
+            "name": "skill_manage",
+            "arguments": {"action": "patch", "name": "ship", "old_string": "lb", "new_string": "kg"},
+        },
+        {"name": "memory", "arguments": {"action": "add", "target": "user", "content": "Wants metric."}},
+    ]
+    replies = iter({"tool_calls": [call]} for call in calls)
+    server.respond = lambda body: next(replies, "Nothing to save.")
+    raw = METRIC | {
+        "sessions": [CHAT, CHAT],
+        "skills": [{"name": "ship", "description": "Ship", "body": "Weigh in lb."}],
+    }
+    played = play(raw, Setup(server.base_url, "scripted", reviewer="hermes"))
+    assert (played.review.error, played.result, played.tokens) == ("", "passed", 5 * 120)
+    assert "+Weigh in kg." in played.diff
+    assert "Wants metric." in server.requests[-1]["messages"][0]["content"]
+    assert f"{tempfile.gettempdir()}/tmp" not in json.dumps(server.requests)

@@ -26,6 +26,7 @@ def main() -> int:
     parser.add_argument("--skills", type=Path, metavar="FILE", help="instead, find broken references in these")
     add = parser.add_argument_group("scenarios, dev, tuning and fresh").add_argument
     add("--file", type=Path, help="the JSONL file that `scenarios` plays")
+    add("--reviewer", choices=("hsi", "hermes"), default="hsi", help="hermes: its own review, after every chat")
     add("--only", type=lambda ids: ids.split(","), default=[], metavar="ID,...", help="play only these")
     add("--jobs", type=int, default=1, metavar="N", help="how many to play side by side (default: 1)")
     add("--out", type=Path, metavar="DIR", help="write each one's checks, diff and proposals here")
@@ -58,7 +59,7 @@ def main() -> int:
         else:
             path = args.file if name == "scenarios" else Path(__file__).parents[1] / "scenarios" / f"{name}.jsonl"
             bench = module("scenarios")
-            setup = bench.Setup(args.base_url, args.model, args.context_length, dict(args.setting))
+            setup = bench.Setup(args.base_url, args.model, args.context_length, dict(args.setting), args.reviewer)
             over |= not bench.run(path, setup, args.only, args.jobs, args.out)
     if args.transcripts:
         module("transcripts").run(args.transcripts, args.base_url, args.model)

@@ -21,6 +21,7 @@ ROOT = Path(__file__).resolve().parents[2]
 DAY = 86_400
 PATIENCE = 6 * 3600  # seconds for one answer, so that a slow endpoint costs no score
 ROUTES = ("planner", "planner_memory", "editor", "evaluator")
+HERMES_TIMEOUTS = ("API", "API_CALL_STALE", "STREAM_READ", "STREAM_STALE", "LOCAL_STREAM_STALE")
 IDLE_RUNS = 3  # in a row that leave the backlog no smaller, before it is given up
 
 
@@ -30,6 +31,7 @@ class Setup:
     model: str
     context_length: int = 128_000
     settings: dict[str, str] = field(default_factory=dict)  # by dotted key
+    reviewer: str = "hsi"  # or "hermes", for its own background review
     # Noon yesterday, UTC: the same all day, so that an endpoint can answer a rerun from its cache.
     until: float = field(default_factory=lambda: (time.time() // DAY - 0.5) * DAY)
 
@@ -65,7 +67,7 @@ def run(path: Path, setup: Setup, only: Sequence[str] = (), jobs: int = 1, out: 
     finally:
         pool.shutdown(cancel_futures=True)
     scores = [ended.result() for ended in plays]
-    figures = f"{path.name} with {setup.model}\n{summary(scores)}"
+    figures = f"{path.name}, reviewed by {setup.reviewer} with {setup.model}\n{summary(scores)}"
     print(f"\n{figures}", end="")
     if out:
         (out / "all.txt").write_text("\n".join([figures, *(one.page() for one in scores)]), "utf-8")
@@ -73,12 +75,17 @@ def run(path: Path, setup: Setup, only: Sequence[str] = (), jobs: int = 1, out: 
 
 
 def play(raw: dict[str, Any], setup: Setup) -> Score:
+    command = ["hsi", "improve", "--json"]
+    if setup.reviewer == "hermes":
+        command = ["evals.benchmarks.hermes_review", setup.base_url, setup.model, str(len(raw["sessions"]))]
+        # It edits only the skills that an agent made, and would otherwise lose every lesson about one.
+        raw = raw | {"skills": [skill | {"managed": True} for skill in raw.get("skills", [])]}
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder).resolve() / ".hermes"
         options: dict[str, Any] = {"until": setup.until, "context_length": setup.context_length}
         build_home(home, raw, setup.base_url, setup.model, settings=_settings(raw, setup), **options)
         before = read_files(home)
-        review = _improve(home, setup)
+        review = _review(home, setup, command)
         return score(raw, before, read_files(home), review)
 
 
@@ -96,10 +103,11 @@ def _settings(raw: dict[str, Any], setup: Setup) -> dict[str, Any]:
     return nested
 
 
-def _improve(home: Path, setup: Setup) -> Review:
+def _review(home: Path, setup: Setup, command: list[str]) -> Review:
+    """Runs the command again while it leaves a backlog."""
     review, least, idle = Review(), sys.maxsize, 0
     while idle < IDLE_RUNS:
-        done = _python(home, setup, "hsi", "improve", "--json")
+        done = _python(home, setup, *command)
         try:
             output = json.loads(done.stdout)
         except ValueError:
@@ -108,7 +116,7 @@ def _improve(home: Path, setup: Setup) -> Review:
         review.tokens.update(output.get("usage", {}).get("tokens_by_role", {}))
         review.proposals += output.get("decisions", [])
         review.backlog = output.get("backlog", review.backlog)
-        if done.returncode or not output:
+        if done.returncode or not output or output.get("error"):
             review.error = output.get("error") or done.stderr.strip()[-2000:] or f"exit status {done.returncode}"
         if review.error or not review.backlog:
             break
@@ -129,6 +137,7 @@ def _python(home: Path, setup: Setup, *arguments: str) -> subprocess.CompletedPr
         env = {
             **{name: os.environ[name] for name in ("PATH", "LANG", "SYSTEMROOT") if name in os.environ},
             **proxies,
+            **{f"HERMES_{name}_TIMEOUT": str(PATIENCE) for name in HERMES_TIMEOUTS},
             "HOME": str(home.parent),
             "HERMES_HOME": str(home),
             "TZ": "UTC",
