@@ -74,14 +74,19 @@ def calibrate(
         raise UsageError("--role does not go with --from-candidate-set, which names its own roles")
     saved = load_candidate_set(from_candidate_set) if from_candidate_set else None
     require_dspy()
+    if saved:
+        from hsi.signatures import kernel_hash
+
+        saved.require_kernels(kernel_hash())
     with run_lock(home, "calibrate"):
         progress("collecting outcomes and cases")
-        outcomes = _harvest(home, settings)
-        run = _Run(home, settings, budget, dry_run, *read_cases(home, public_cases()))
+        notices: list[str] = []
+        outcomes = _harvest(home, settings, notices)
+        run = _Run(home, settings, budget, dry_run, *read_cases(home, public_cases()), notices=notices)
         return run.record(run.tune(saved, chat, progress), outcomes)
 
 
-def _harvest(home: Path, settings: Settings) -> Outcomes:
+def _harvest(home: Path, settings: Settings, notices: list[str]) -> Outcomes:
     knowledge = read_knowledge(settings)
     outcomes = refresh_outcomes(home, settings, knowledge)
     decided = [
@@ -93,7 +98,8 @@ def _harvest(home: Path, settings: Settings) -> Outcomes:
     for path in sorted((runtime_dir(home) / "runs").glob("*-improve.json")):
         try:
             artifact = load(path, ImproveArtifact)
-        except HsiError:  # one damaged artifact costs only its own cases
+        except HsiError as error:  # one damaged artifact costs only its own cases
+            notices.append(str(error))
             continue
         for proposal in artifact.proposals if artifact else ():
             if proposal.bucket != "apply" or proposal.decision.action == "calibrate_evaluator":

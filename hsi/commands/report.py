@@ -20,6 +20,7 @@ from hsi.reporting.needs import needs
 from hsi.reporting.results import CalibrationView, Carried, HealthView, ReportResult
 from hsi.reporting.trends import CHART_DAYS, failure_trends, trends
 from hsi.store.candidates import calibration_history
+from hsi.store.files import fault_notices
 from hsi.store.ledger import Ledger
 from hsi.store.outcomes import Outcomes, saved_outcomes
 from hsi.store.reviewed import Reviewed, read_reviewed
@@ -36,11 +37,11 @@ def report(*, since_hours: float = 24) -> ReportResult:
     if not 0 < since_hours < 1e6:
         raise UsageError("--since-hours must be a number of hours above 0")
     home, settings, now, notices = hermes_home(), load_settings(), time.time(), list[str]()
-    since, knowledge, episodes = now - since_hours * 3600, read_knowledge(settings), Ledger(home).episodes()
-    outcomes = _outcomes(home, settings, knowledge, notices)
+    since, knowledge, episodes = now - since_hours * 3600, read_knowledge(settings), Ledger(home).readable(notices)
+    outcomes = saved_outcomes(home) if notices else _outcomes(home, settings, knowledge, notices)
     health = _health(home, settings, knowledge, notices)
     judged = [(episode, outcomes.by_episode.get(episode.id, Outcome())) for episode in episodes]
-    moved = verdict_times(home, outcomes.by_episode, now)
+    moved = _moved(home, outcomes, now, notices)
     shown = [(e, outcome) for e, outcome in judged if max(e.at, moved.get(e.id, 0)) >= since]
     shown.sort(key=lambda pair: (pair[0].at < since, -pair[0].evidence.score, -pair[0].at))
     recurred = [
@@ -50,7 +51,10 @@ def report(*, since_hours: float = 24) -> ReportResult:
         and outcome.at >= now - settings.outcome_days * DAY
         and not followed_up_at(episode, outcome, episodes)
     ]
-    runs = read_runs(home, min(since - since_hours * 3600, now - CHART_DAYS * DAY))
+    faults: list[str] = []
+    runs = read_runs(home, min(since - since_hours * 3600, now - CHART_DAYS * DAY), faults)
+    notices += fault_notices(faults)
+    calibrations = calibration_history(home, notices)[::-1][:_CALIBRATIONS_SHOWN]
     in_period, over_time = [run for run in runs if run.at >= since], trends(runs, since, now)
     verdicts = Counter[str](outcome.verdict for _, outcome in judged)
     needs_user = tuple(needs(knowledge, _reviewed(home, notices), health.findings, recurred, in_period))
@@ -66,7 +70,7 @@ def report(*, since_hours: float = 24) -> ReportResult:
         trends=over_time,
         calibrations=tuple(
             CalibrationView(at=line.at, status=line.status, before=line.before, after=line.after, roles=line.roles)
-            for line in calibration_history(home)[::-1][:_CALIBRATIONS_SHOWN]
+            for line in calibrations
         ),
         runs=tuple(in_period),
         notices=tuple(notices),
@@ -87,6 +91,14 @@ def _health(home: Path, settings: Settings, knowledge: Knowledge, notices: list[
     except (HsiError, OSError) as error:
         notices.append(f"health is as last saved: {error}")
         return last_scan(home) or Health()
+
+
+def _moved(home: Path, outcomes: Outcomes, now: float, notices: list[str]) -> dict[str, float]:
+    try:
+        return verdict_times(home, outcomes.by_episode, now)
+    except HsiError as error:
+        notices.append(str(error))
+        return {}
 
 
 def _reviewed(home: Path, notices: list[str]) -> Reviewed:

@@ -20,10 +20,12 @@ from hsi.host.runtime import hermes_home, hermes_version
 from hsi.host.settings import load_settings
 from hsi.observe import journal
 from hsi.reporting import alarms
-from hsi.store.files import runtime_dir
+from hsi.store.files import fault_notices, runtime_dir
+from hsi.store.ledger import Ledger
+from hsi.store.notes import read_notes
 from hsi.store.overlays import PromptInfo, read_overlays
 from hsi.store.reviewed import read_reviewed
-from hsi.store.runs import RunLine, changes_made, latest_runs
+from hsi.store.runs import RunLine, latest_runs
 
 _RECENT_RUNS = 8  # a day of the schedule
 
@@ -65,12 +67,16 @@ class StatusResult(Value):
 def status() -> StatusResult:
     home, settings = hermes_home(), load_settings()
     overlays, last_event = read_overlays(home), journal.last_event_at(home)
-    recent = list(islice(_real_runs(home), _RECENT_RUNS))[::-1]
+    faults: list[str] = []
+    recent = list(islice(_real_runs(home, faults), _RECENT_RUNS))[::-1]
     last = recent[-1] if recent else None
     curator, approvals = curator_state(), pending_approvals()
     jobs, waiting = list[JobState](), list[str]()
 
-    warnings = [*filter(None, [missing_dspy()]), *overlays.problems]
+    warnings = [*filter(None, [missing_dspy()]), *overlays.problems, *fault_notices(faults)]
+    changes = len(Ledger(home).readable(warnings))
+    with _as_warning(warnings):
+        read_notes(home)  # `improve` stops at one that cannot be read
     if last and last.error:
         warnings.append(f"the last run failed: {last.error}")
     with _as_warning(warnings):
@@ -100,7 +106,7 @@ def status() -> StatusResult:
         last_event_at=last_event,
         last_run=last,
         last_success_at=next((run.at for run in _real_runs(home) if run.status != "failed"), None),
-        changes=changes_made(home),
+        changes=changes,
         backlog=last.backlog if last else 0,
         waiting_facts=tuple(waiting),
         pending_approvals=approvals,
@@ -111,8 +117,8 @@ def status() -> StatusResult:
     )
 
 
-def _real_runs(home: Path) -> Iterator[RunLine]:
-    return (run for run in latest_runs(home) if run.command == "improve" and not run.dry_run)
+def _real_runs(home: Path, faults: list[str] | None = None) -> Iterator[RunLine]:
+    return (run for run in latest_runs(home, faults) if run.command == "improve" and not run.dry_run)
 
 
 def _installed_by(home: Path, recent: list[RunLine]) -> float | None:

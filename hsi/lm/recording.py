@@ -37,6 +37,9 @@ def replaying(path: Path, otherwise: Chat | None = None) -> Chat:
             return reply
         if otherwise:
             return otherwise(request)
-        raise ModelError(f"this request was never recorded in {path.name}; run with a real model instead")
+        raise ModelError(
+            f"{path.name} was recorded for other prompts, such as those of an earlier release or of other overlays "
+            "or cases; record again with --model NAME --record FILE, or with hsi.model(name, record=file)"
+        )
 
     return replay

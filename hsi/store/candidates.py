@@ -59,6 +59,13 @@ class CandidateSet(Stored):
             )
         )
 
+    def require_kernels(self, kernel_hash: str) -> None:
+        if self.kernel_hash != kernel_hash:
+            raise UsageError(
+                f"that candidate set was made for other kernels ({self.kernel_hash}; this release has {kernel_hash}), "
+                "such as an earlier release's, so its overlays address other prompts; run `calibrate` for a new one"
+            )
+
     def save(self, path: str | Path) -> Path:
         """Writes the file that `calibrate --from-candidate-set` takes."""
         return save(Path(path), self)
@@ -100,9 +107,9 @@ def _history_path(home: Path) -> Path:
     return runtime_dir(home) / "ledgers" / "calibrations.jsonl"
 
 
-def calibration_history(home: Path) -> list[CalibrationLine]:
-    """Oldest first."""
-    return list(read_lines(_history_path(home), CalibrationLine))
+def calibration_history(home: Path, notices: list[str] | None = None) -> list[CalibrationLine]:
+    """Oldest first. Without `notices` an unreadable line is an error, as the gate counts every earlier trial."""
+    return read_lines(_history_path(home), CalibrationLine, notices)
 
 
 def record_calibration(home: Path, line: CalibrationLine) -> None:

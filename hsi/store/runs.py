@@ -11,10 +11,9 @@ from pathlib import Path
 from hsi.domain.decision import Bucket
 from hsi.domain.usage import Usage
 from hsi.domain.value import Value
-from hsi.store.files import Stored, append, runtime_dir, save
+from hsi.store.files import Stored, append, parse_lines, runtime_dir, save
 
 _ARTIFACT = re.compile(r"(?P<stamp>\d{8}T\d{6})Z-[0-9a-f]{6}-(?:improve|calibrate)\.json")
-_EPISODE_ID = re.compile(rb'"id":"([^"]*)"')
 _LONGEST_RUN = 2 * 86_400  # a line is dated by its run's start and written at its end
 MAX_BYTES = 2_000_000  # over a year of the schedule; one full file is kept beside the current one
 
@@ -54,26 +53,21 @@ def record_run(home: Path, line: RunLine, artifact: Value) -> None:
         current.replace(earlier)
 
 
-def read_runs(home: Path, since: float = 0) -> list[RunLine]:
+def read_runs(home: Path, since: float = 0, faults: list[str] | None = None) -> list[RunLine]:
     """Oldest first."""
-    recent = takewhile(lambda run: run.at >= since - _LONGEST_RUN, latest_runs(home))
+    recent = takewhile(lambda run: run.at >= since - _LONGEST_RUN, latest_runs(home, faults))
     return [run for run in recent if run.at >= since][::-1]
 
 
-def latest_runs(home: Path) -> Iterator[RunLine]:
-    """Newest first, and parsed only as far as the caller reads."""
+def latest_runs(home: Path, faults: list[str] | None = None) -> Iterator[RunLine]:
+    """Newest first, and parsed only as far as the caller reads.
+
+    No write depends on these lines, so one that cannot be read stops nothing. It is named in `faults`.
+    """
     for path in _ledgers(home):
         with contextlib.suppress(FileNotFoundError):
-            for line in reversed(path.read_bytes().splitlines()):
-                with contextlib.suppress(ValueError):  # a torn line
-                    yield RunLine.model_validate_json(line)
-
-
-def changes_made(home: Path) -> int:
-    """By all runs, also those whose lines have expired. Episodes hold whole files, so they are not parsed."""
-    with contextlib.suppress(FileNotFoundError), (runtime_dir(home) / "ledgers" / "episodes.jsonl").open("rb") as file:
-        return len({found[1] for line in file if line.endswith(b"}\n") and (found := _EPISODE_ID.search(line))})
-    return 0
+            lines = list(enumerate(path.read_bytes().splitlines(), 1))
+            yield from parse_lines(path, reversed(lines), RunLine, [] if faults is None else faults)
 
 
 def _ledgers(home: Path) -> tuple[Path, Path]:
