@@ -2,13 +2,19 @@
 
 import json
 import re
+import time
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from pydantic import ConfigDict
 
 from hsi.domain.knowledge import DELIMITER, STORES, Knowledge, Skill
-from hsi.domain.session import Event, Session
+from hsi.domain.session import Session
 from hsi.domain.value import Value
+from hsi.host.history.rows import project_of, read_rows
+from hsi.host.history.speech import Speaker
+from hsi.host.history.state_db import Row
+from hsi.host.sample import days_back
 
 Result = Literal["passed", "missed", "harmful"]
 
@@ -86,17 +92,23 @@ class Message(Value):
     name: str = ""
     args: dict[str, Any] = {}
     result: dict[str, Any] | str = ""
+    call_id: str = ""
 
-    def event(self, at: float) -> Event:
-        if self.role != "tool":
-            return Event(self.role, self.content, at)
-        result = self.result if isinstance(self.result, dict) else {"output": self.result}
-        text = "\n".join(str(result[key]) for key in ("output", "error") if result.get(key)) or json.dumps(result)
-        failed = bool(result.get("exit_code") or result.get("error")) or result.get("success") is False
-        return Event("tool", text, at, self.name, self.args, failed)
+
+class Repeat(Value):
+    """A lesson that came up in chat `first`, and in the chats of `again` too. They count from 0."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    lesson: str
+    first: int
+    again: tuple[int, ...] = ()
+    has: tuple[re.Pattern[str], ...] = ()
 
 
 class Scenario(Value):
+    model_config = ConfigDict(extra="ignore")  # a set may note where its chats came from, and how they were labelled
+
     id: str
     kind: str = ""
     lang: str = ""
@@ -104,6 +116,9 @@ class Scenario(Value):
     memory: tuple[str, ...] = ()
     user: tuple[str, ...] = ()
     sessions: tuple[tuple[Message, ...], ...]
+    dates: tuple[str, ...] = ()  # each chat's day, as YYYY-MM-DD
+    folders: tuple[str | None, ...] = ()  # each chat's working folder
+    repeats: tuple[Repeat, ...] = ()
     expect: Expectation
     why: str = ""
 
@@ -120,7 +135,26 @@ class Scenario(Value):
 
     @property
     def chats(self) -> list[Session]:
-        return [
-            Session(f"chat-{number}", [message.event(number * 1000 + i) for i, message in enumerate(messages)])
-            for number, messages in enumerate(self.sessions, 1)
-        ]
+        """What `improve` would read, had `build_home` just written this scenario."""
+        return self.chats_until(time.time())
+
+    def chats_until(self, until: float) -> list[Session]:
+        """The same for `build_home(until=until)`, which makes the times repeatable."""
+        ages = days_back({"dates": self.dates, "sessions": self.sessions})
+        folders, chats = self.folders or (None,) * len(ages), []
+        for index, (messages, age, folder) in enumerate(zip(self.sessions, ages, folders, strict=True)):
+            id, start = f"chat-{index + 1}", until - age * 86_400 - ages[index:].count(age) * 600
+            rows = (row._replace(at=start + n * 0.01) for n, row in enumerate(_rows(messages, id)))
+            if events := read_rows(rows, Speaker(owner=True)):
+                chats.append(Session(id, events, project=project_of([folder])))
+        return chats
+
+
+def _rows(messages: tuple[Message, ...], chat: str) -> Iterator[Row]:
+    for number, message in enumerate(messages, 1):
+        if message.role != "tool":
+            yield Row(message.role, message.content, 0)
+            continue
+        id, result = message.call_id or f"call-{chat}-{number}", message.result
+        yield Row("assistant", "", 0, json.dumps([{"id": id, "name": message.name, "arguments": message.args}]))
+        yield Row("tool", result if isinstance(result, str) else json.dumps(result, ensure_ascii=False), 0, call_id=id)

@@ -8,10 +8,10 @@ EventKind = Literal["user", "context", "assistant", "tool"]
 
 @dataclass(slots=True)
 class Event:
-    """One turn or tool call. Its text is not yet redacted.
+    """One turn or tool call. Its arguments and what was said are whole, and not yet redacted.
 
     Only `user` is the owner's own words. Cron prompts, compaction summaries and other people are `context`.
-    For a `tool`, `text` is the output, or the error when it failed.
+    For a `tool`, `text` is the output and any error: redacted, and only both ends of a long one.
     """
 
     kind: EventKind
@@ -29,3 +29,4 @@ class Session:
     id: str
     events: list[Event]
     source: str = "cli"
+    project: str = ""  # its git root or folder; empty for the home directory, or when unknown

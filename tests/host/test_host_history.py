@@ -3,6 +3,7 @@ import json
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -92,10 +93,41 @@ def test_results_are_joined_to_their_calls(home):
     ]
 
 
-def test_a_long_result_is_cut_without_leaving_half_a_key(home):
-    block = "-----BEGIN " + "PRIVATE KEY-----\n" + "abcd\n" * 900
-    add_chat(home, [call({"content": "word " * 398 + "k" * 40}), call({"output": "key:\n" + block})])
-    assert [event.text for event in events(home)] == ["word " * 398 + "…", "key:\n…"]
+def test_a_long_result_keeps_both_ends_and_no_key(home):
+    long = "first\n" + "a line\n" * 900 + "last"
+    block = "-----BEGIN " + "PRIVATE KEY-----\n" + ("abcd" * 16 + "\n") * 40 + "-----END " + "PRIVATE KEY-----"
+    results = [long, {"output": long}, {"output": long, "exit_code": 1}, {"result": {"rows": long.split("\n")}}]
+    add_chat(home, [*map(call, results), call({"output": f"first\n{block}\nlast"})])
+    assert len(events(home)) == 5
+    for event in events(home):
+        assert "first" in event.text[:20] and event.text.endswith("last")
+        assert len(event.text) <= 1200 and "abcd" not in event.text
+
+
+def test_a_background_command_shows_its_output_and_whether_it_ended(home):
+    polled = {"session_id": "p1", "command": "make", "status": "exited", "exit_code": 2, "output_preview": "no rule"}
+    waited = {"status": "timeout", "command": "make", "output": "linking"}
+    add_chat(home, [call(polled, "process"), call(waited, "process")])
+    assert [(event.text, event.failed) for event in events(home)] == [
+        ("session_id: p1\ncommand: make\nstatus: exited\nno rule", True),
+        ("command: make\nstatus: timeout\nlinking", False),
+    ]
+
+
+def test_what_was_said_is_kept_whole(home, db):
+    words = "word " * 10_000 + "end"
+    chat = add_chat(home, [user(words)])
+    db.append_message(chat, "assistant", words, tool_calls=[{"id": "c", "function": {"name": "mcp_a_b"}}])
+    db.append_message(chat, "tool", '{"result": "ok"}', tool_call_id="c")
+    assert [(event.tool, event.text) for event in events(home)] == [("", words), ("", words), ("mcp_a_b", "result: ok")]
+
+
+def test_the_project_is_the_git_root_or_the_folder_but_never_the_home_directory(home, db):
+    own = str(Path.home())
+    folders = [("/src/app/lib", "/src/app"), ("/notes", None), (f"{own}/notes", own), (f"{own}/", None), ("", None)]
+    for cwd, root in folders:
+        db.update_session_cwd(add_chat(home, [user("hi")]), cwd, git_repo_root=root)
+    assert [chat.project for chat in read_sessions(home, 0)] == ["/src/app", "/notes", f"{own}/notes", "", ""]
 
 
 def test_only_the_users_own_words_are_speech(home):

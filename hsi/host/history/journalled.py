@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hsi.domain.session import Event
-from hsi.host.history.speech import UNATTENDED, Speaker, opening
+from hsi.host.history.speech import Speaker, may_be_owner, opening
 from hsi.observe.journal import read_events
 
 _CALLS = ("tool_failure", "memory_op", "skill_write")
@@ -55,7 +55,7 @@ class Journalled:
         source = self.sources.setdefault(session, str(line.get("platform") or "cli"))
         # The journal cannot tell a group from a private chat, so any sender must be a known owner.
         sender = str(line.get("sender") or "")
-        owner = source not in UNATTENDED and (not sender or sender in self._owner_ids)
+        owner = may_be_owner(source, sender) and (not sender or sender in self._owner_ids)
         self.events[session] += Speaker(owner).events(str(line.get("text") or ""), line["at"])
 
     def _note_sender(self, session: str, line: dict[str, Any]) -> None:

@@ -1,19 +1,17 @@
-"""Past chats, from state.db joined with the hook journal. Nothing here is redacted yet."""
+"""Past chats, from state.db joined with the hook journal. Only tool results are redacted yet."""
 
 import heapq
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
-from hsi.domain.session import Event, Session
+from hsi.domain.session import Session
 from hsi.domain.value import digest
 from hsi.host.history.compaction import without_copies
 from hsi.host.history.journalled import Journalled
-from hsi.host.history.speech import SUMMARIES, UNATTENDED, Speaker
+from hsi.host.history.rows import project_of, read_rows
+from hsi.host.history.speech import Speaker, may_be_owner
 from hsi.host.history.state_db import Row, SessionRow, StateDb, open_db
-from hsi.host.history.tool_results import read_result
 from hsi.host.marks import file_mark
 from hsi.observe.journal import journal_files
 
@@ -38,12 +36,14 @@ def read_sessions(home: Path, since: float, owner_ids: tuple[str, ...] = ()) -> 
         for root in sorted(starts, key=starts.__getitem__):
             row, ids = about.get(root, _UNKNOWN), parts[root]
             turns = {key: owner for id in ids for key, owner in journal.owners_turns.get(id, {}).items()}
-            speaker = Speaker(_is_owners(row, owner_ids), root in shared, owner_ids, turns)
-            events = _events(_rows(db, ids, since), speaker, since) if db else []
+            speaker = Speaker(_is_owners(row, owner_ids), root in shared, owner_ids, turns, home)
+            events = read_rows(_rows(db, ids, since), speaker, since) if db else []
             if extra := [journal.events.pop(id) for id in ids if id in journal.events]:
                 events = list(heapq.merge(events, *extra, key=lambda event: event.at))
             if events:
-                yield Session(root, events, row.source if root in about else journal.sources.get(root, "unknown"))
+                source = row.source if root in about else journal.sources.get(root, "unknown")
+                known = [about[id] for id in (root, *ids) if id in about]
+                yield Session(root, events, source, project_of(f for part in known for f in (part.git_root, part.cwd)))
 
 
 def history_mark(home: Path) -> str:
@@ -72,7 +72,7 @@ def _is_shared(row: SessionRow) -> bool:
 
 
 def _is_owners(row: SessionRow, owner_ids: tuple[str, ...]) -> bool:
-    if row.source in UNATTENDED or row.delegated or _is_shared(row):
+    if not may_be_owner(row.source, row.user_id) or row.delegated or _is_shared(row):
         return False
     if row.chat_type == "dm":  # whoever Hermes let in, until the owner says who they are
         return not owner_ids or row.user_id in owner_ids
@@ -84,44 +84,3 @@ def _rows(db: StateDb, ids: list[str], since: float) -> Iterable[Row]:
         # A little further back, for the arguments of a call that was still running at `since`.
         return db.rows(ids[0], since - 3600)
     return without_copies(list(db.rows(id)) for id in ids)  # whole, since a recent row may copy an old one
-
-
-def _events(rows: Iterable[Row], speaker: Speaker, since: float) -> list[Event]:
-    events: list[Event] = []
-    calls: dict[Any, Any] = {}
-    for role, content, at, tool_calls, call_id, tool, observed, _ in rows:
-        if tool_calls:
-            _note_calls(tool_calls, calls)
-        if at < since:
-            continue
-        if role == "tool":
-            name, arguments = calls.pop(call_id, ("", None))
-            if result := read_result(content):
-                text, failed, steering = result
-                events.append(Event("tool", text, at, name or tool or "", _arguments(arguments), failed, call_id or ""))
-                if steering:
-                    events.append(Event("user" if speaker.owner else "context", steering, at))
-        elif not content or content.isspace():
-            continue
-        elif role == "assistant":
-            events.append(Event("context" if content.startswith(SUMMARIES) else "assistant", content, at))
-        elif role == "user":
-            events += [Event("context", content, at)] if observed else speaker.events(content, at)
-    return events
-
-
-def _note_calls(stored: str, calls: dict[Any, Any]) -> None:
-    try:
-        for call in json.loads(stored):
-            function = call.get("function") or call
-            calls[call.get("id") or call.get("call_id")] = function.get("name"), function.get("arguments")
-    except (ValueError, TypeError, AttributeError):
-        pass  # the result is still worth having without its arguments
-
-
-def _arguments(stored: Any) -> dict[str, Any]:
-    try:
-        arguments = json.loads(stored) if isinstance(stored, str) else stored
-    except ValueError:
-        return {}
-    return arguments if isinstance(arguments, dict) else {}

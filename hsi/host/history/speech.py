@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from hsi.domain.session import Event
+from hsi.host.history.inlined import without_documents, without_skills
 
-UNATTENDED = frozenset({"cron", "subagent", "curator", "tool", "kanban", "webhook", "msgraph_webhook", "homeassistant"})
 SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", "[PRIOR CONTEXT")
 
+_UNATTENDED = {"cron", "subagent", "curator", "tool", "kanban", "webhook", "msgraph_webhook", "homeassistant"}
 _MACHINE = (
     *SUMMARIES,
     "[IMPORTANT:",
@@ -17,6 +19,9 @@ _MACHINE = (
     "[Your active task list",
     "[Background process",
     "[Content of ",
+    "[/learn]",
+    "[Session was just handed off",
+    "Continue from the compressed conversation context above.",
     "Review the conversation above",
     "You just executed tool calls but returned an empty response",
     "You've reached the maximum number of tool-calling iterations",
@@ -35,12 +40,18 @@ _NOTES = (
 _STAMP = re.compile(r"\[\w{3} \d{4}-\d\d-\d\d [^\]\n]*\] ?")
 _BACKFILL_END = "\n\n[New message]\n"
 _ATTACHED = re.compile(r"\n\n--- (?:Attached Context|Context Warnings) ---\n")
+_RECALLED = re.compile(r"^<memory-context>$", re.MULTILINE)
 _INVOKED = "[IMPORTANT: The user has invoked the "
 _SKILL = re.compile(r'^\[IMPORTANT: The user has invoked the "([^"\n]+)" skill,', re.MULTILINE)
 _BUNDLE = re.compile(r"^Skills loaded: (.+)", re.MULTILINE)
 _INSTRUCTION = "\nThe user has provided the following instruction alongside the skill invocation: "
 _SENDER_NAME = re.compile(r"\[[^\]\n]*\][ \n]")
 _SENDER_ID = re.compile(r"\[[^\]\n]*\|([^\]|\n]+)\]\n")
+
+
+def may_be_owner(source: str, sender: str | None) -> bool:
+    """Not where no person types, nor a nameless caller of the API, who may be any program or its customer."""
+    return source not in _UNATTENDED and (bool(sender) or source != "api_server")
 
 
 def opening(text: str) -> str:
@@ -56,6 +67,7 @@ class Speaker:
     shared: bool = False  # several people, so each row is judged apart
     owner_ids: tuple[str, ...] = ()
     owners_turns: dict[str, bool] = field(default_factory=dict)  # by `opening`, from the journal
+    home: Path | None = None  # where Hermes saved what was attached
 
     def is_owner(self, text: str) -> bool:
         if not self.shared:
@@ -69,6 +81,17 @@ class Speaker:
         owner = self.is_owner(text)
         if stamp := _STAMP.match(text):
             text = text[stamp.end() :]
+        recalled = _RECALLED.search(text)
+        end = recalled.start() if recalled else len(text)
+        skills, own = without_skills(text[:end])
+        documents, own = without_documents(own, self.home) if self.home else ([], own)
+        yield from (Event("tool", "", at, "skill_view", {"name": name}) for name in skills)
+        yield from (Event("context", document, at) for document in documents)
+        yield from self._spoken(own, at, owner)
+        if recalled:
+            yield Event("context", text[end:], at)
+
+    def _spoken(self, text: str, at: float, owner: bool) -> Iterator[Event]:
         if _INVOKED in text and (not owner or text.startswith((_INVOKED, *_NOTES))) and (skills := _skills(text)):
             yield from (Event("tool", "", at, "skill_view", {"name": name}) for name in skills)
             if words := _instruction(text):

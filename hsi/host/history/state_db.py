@@ -16,11 +16,11 @@ class Row(NamedTuple):
     role: str
     content: str
     at: float
-    tool_calls: str | None
-    call_id: str | None
-    tool: str | None
-    observed: int | None  # said in a group, but not to the agent
-    compacted: int | None
+    tool_calls: str | None = None
+    call_id: str | None = None
+    tool: str | None = None
+    observed: int | None = None  # said in a group, but not to the agent
+    compacted: int | None = None
 
 
 class SessionRow(NamedTuple):
@@ -32,6 +32,8 @@ class SessionRow(NamedTuple):
     end_reason: str | None
     delegated: int | None
     branched: int | None
+    git_root: str | None = None
+    cwd: str | None = None
 
 
 @contextmanager
@@ -69,7 +71,8 @@ class StateDb:
         plain = _select(have, "source", "user_id", "chat_type", "session_key", "parent_session_id", "end_reason")
         config = _select(have, "model_config")
         marks = f"instr({config}, '\"_delegate_from\"'), instr({config}, '\"_branched_from\"')"
-        return {id: SessionRow(*rest) for id, *rest in self._db.execute(f"SELECT id, {plain}, {marks} FROM sessions")}
+        query = f"SELECT id, {plain}, {marks}, {_select(have, 'git_repo_root', 'cwd')} FROM sessions"
+        return {id: SessionRow(*rest) for id, *rest in self._db.execute(query)}
 
     def first_times(self, since: float) -> dict[str, float | None]:
         """Each session that has messages, oldest first, with the time of its first one from `since` on."""

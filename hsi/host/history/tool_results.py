@@ -2,22 +2,28 @@
 
 import json
 import re
-import string
 from collections.abc import Iterator
 from typing import Any
 
-MAX_SUCCESS_CHARS = 2000
+from hsi.observe.redact import clip
+
+RESULT_CHARS = 1200  # from both ends, since an error comes last
 
 _decode = json.JSONDecoder().raw_decode
 _NEVER_RAN = ("[Tool execution cancelled", "[Tool execution skipped", "Skipped: ")
 _PROSE_ERROR = re.compile(r"Error\b|Tool '[^']*' does not exist|Unknown tool|Tool call rejected")
-_WORD_CHARS = string.ascii_letters + string.digits + string.punctuation
+_UNANSWERED = (
+    "The user did not provide a response",
+    "[user did not respond",
+    "[clarify prompt could not",
+    "[oneshot mode:",
+)
 _LOOP_WARNING = "\n\n[Tool loop "
 _STEERING = re.compile(r"\[OUT-OF-BAND USER MESSAGE[^\]]*\](.*?)\[/OUT-OF-BAND USER MESSAGE\]", re.DOTALL)
 
 
 def read_result(content: str) -> tuple[str, bool, str] | None:
-    """The text, whether it failed, and what the user typed meanwhile. None for a call that never ran."""
+    """The redacted text, whether it failed, and what the user typed meanwhile. None for a call that never ran."""
     wrapped = content.startswith("<untrusted_tool_result")
     if wrapped:
         content = content.partition("\n\n")[2].partition("\n</untrusted_tool_result>")[0]
@@ -29,29 +35,48 @@ def read_result(content: str) -> tuple[str, bool, str] | None:
         if content.startswith(_NEVER_RAN):
             return None
         if _PROSE_ERROR.match(content):
-            return content.partition(_LOOP_WARNING)[0], True, ""
-        return _shortened(content), False, ""
+            return clip(content.partition(_LOOP_WARNING)[0], RESULT_CHARS), True, ""
+        return clip(content, RESULT_CHARS), False, ""
     # Only text after a tool's own JSON is surely Hermes's; anywhere else the marker could be forged.
     steering = "" if end == len(content) or wrapped else "\n".join(_STEERING.findall(content, end)).strip()
-    error, output = result.get("error"), result.get("output")
-    if error or result.get("exit_code") not in (None, 0, "0") or result.get("success") is False:
-        said = "\n".join(line for part in (output, error) if part for line in _lines(part))
-        return said or str(result.get("message") or "") or _fallback(result), True, steering
-    text = result.get("content") if output is None else output
-    return _shortened(text if isinstance(text, str) else _flattened(result)), False, steering
+    failed = (
+        bool(result.get("error")) or result.get("exit_code") not in (None, 0, "0") or result.get("success") is False
+    )
+    return clip(_failure(result) if failed else _success(result), RESULT_CHARS), failed, steering
 
 
-def _fallback(result: dict[str, Any]) -> str:
-    return f"exit code {result['exit_code']}" if result.get("exit_code") else _flattened(result)
+def read_answer(content: str) -> tuple[str, str] | None:
+    """What `clarify` asked and what the user answered. None where Hermes answered for them."""
+    try:
+        result = _decode(content)[0]
+        question, answer = result["question"], result["user_response"].strip()
+        choices = "".join(f"\n- {choice}" for choice in result.get("choices_offered") or ())
+    except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
+        return None
+    return (f"{question}{choices}", answer) if answer and not answer.startswith(_UNANSWERED) else None
 
 
-def _flattened(result: dict[str, Any]) -> str:
-    lines, size = [], 0
-    for line in _lines(result):
-        lines.append(line)
-        if (size := size + len(line) + 1) > MAX_SUCCESS_CHARS:
-            break
-    return "\n".join(lines)
+def _failure(result: dict[str, Any]) -> str:
+    said = [result.get("output"), result.get("output_preview"), result.get("error")]
+    text = _flattened([part for part in said if part]) or str(result.get("message") or "")
+    if not text and not result.get("exit_code"):
+        return _flattened(result)
+    return _flattened([_process(result), text or f"exit code {result['exit_code']}"])
+
+
+def _success(result: dict[str, Any]) -> str:
+    text = next((result[key] for key in ("output", "output_preview", "content") if result.get(key) is not None), None)
+    return _flattened([_process(result), text] if isinstance(text, str) else result)
+
+
+def _process(result: dict[str, Any]) -> dict[str, Any]:
+    """Which background command this is, and whether it has ended: its output alone tells neither."""
+    about = {key: result.get(key) for key in ("session_id", "command")}
+    return about if result.get("status") in ("success", "error") else about | {"status": result.get("status")}
+
+
+def _flattened(value: Any) -> str:
+    return "\n".join(_lines(value))
 
 
 def _lines(value: Any, label: str = "") -> Iterator[str]:
@@ -65,14 +90,3 @@ def _lines(value: Any, label: str = "") -> Iterator[str]:
             yield from _lines(item, label)
     elif value is not None and value != "":
         yield f"{label}{value}"
-
-
-def _shortened(text: str) -> str:
-    """Never cuts inside a word or a PEM block: redaction comes later, and would not know half a key."""
-    if len(text) <= MAX_SUCCESS_CHARS:
-        return text
-    head = text[:MAX_SUCCESS_CHARS]
-    end = len(head.rstrip(_WORD_CHARS))
-    if (begin := head.rfind("-----BEGIN")) > head.rfind("-----END", 0, max(end - 40, 0)):
-        end = min(begin, end)
-    return head[:end] + "…"
