@@ -35,12 +35,12 @@ def route_chat(key: RouteKey, route: Route) -> Chat:
 
 def describe_routes(settings: Settings) -> dict[RouteKey, str]:
     """`provider/model` for each route, by the configuration alone."""
-    main = _main_route()
+    main = main_route()
     return {key: _describe(getattr(settings.model, key), main) for key in get_args(RouteKey)}
 
 
 def _describe(route: Route, main: Route) -> str:
-    provider, base_url = _destination(route, main) if _is_explicit(route) else (main.provider, "")
+    provider, base_url = destination(route, main) if is_explicit(route) else (main.provider, "")
     model = route.model or (main.model if provider == main.provider else "")
     if provider == "auto" and not model:
         return "none chosen; run `hermes model`"
@@ -48,18 +48,18 @@ def _describe(route: Route, main: Route) -> str:
     return f"{provider}/{model or 'default'}" + (f" at {host}" if host else "")
 
 
-def _main_route() -> Route:
+def main_route() -> Route:
     config = read_config()
     main = {"default": config["model"]} if isinstance(config.get("model"), str) else section(config, "model")
     provider, model, base_url = (str(main.get(key) or "").strip() for key in ("provider", "default", "base_url"))
     return Route(provider=provider.lower() or "auto", model=model, base_url=base_url)
 
 
-def _is_explicit(route: Route) -> bool:
+def is_explicit(route: Route) -> bool:
     return route.provider.lower() != "auto" or bool(route.base_url)
 
 
-def _destination(route: Route, main: Route) -> tuple[str, str]:
+def destination(route: Route, main: Route) -> tuple[str, str]:
     provider = main.provider if route.provider.lower() == "main" else route.provider.lower()
     if provider == "openai":
         return "custom", route.base_url or _OPENAI_URL
@@ -69,7 +69,7 @@ def _destination(route: Route, main: Route) -> tuple[str, str]:
 
 
 def _complete(key: RouteKey, route: Route, request: ChatRequest, seconds: float) -> ChatReply:
-    send = _explicit(key, route, seconds) if _is_explicit(route) else _routed(route, seconds)
+    send = _explicit(key, route, seconds) if is_explicit(route) else _routed(route, seconds)
     options: dict[str, Any] = {"messages": request.messages}
     if request.response_format:
         options["extra_body"] = {"response_format": request.response_format}
@@ -81,14 +81,14 @@ def _complete(key: RouteKey, route: Route, request: ChatRequest, seconds: float)
 def _routed(route: Route, seconds: float) -> _Send:
     call_llm = required("agent.auxiliary_client.call_llm")
     # With no model chosen, Hermes may still find a provider by its credentials.
-    if not _main_route().model and required("agent.auxiliary_client.resolve_provider_client")("auto")[0] is None:
+    if not main_route().model and required("agent.auxiliary_client.resolve_provider_client")("auto")[0] is None:
         raise ModelError("Hermes has no model configured; run `hermes model`")
     return partial(call_llm, model=route.model or None, timeout=seconds)
 
 
 def _explicit(key: RouteKey, route: Route, seconds: float) -> _Send:
     """The provider's own client, since `call_llm` hands the prompt to the main provider when this one fails."""
-    provider, base_url = _destination(route, _main_route())
+    provider, base_url = destination(route, main_route())
     if provider == "custom" and not base_url:  # Hermes would take any provider that it has a key for
         raise ModelError(f"the setting model.{key} names a custom provider but no base_url")
     if base_url and not base_url.lower().startswith(("http://", "https://")):
