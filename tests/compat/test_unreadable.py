@@ -4,13 +4,11 @@ import json
 import re
 
 import pytest
+from internals import Episode, Ledger, build_home
 from samples import stale_home, stores
 from scripted import Scripted
 
 import hsi
-from hsi.domain.episode import Episode
-from hsi.host.sample import build_home
-from hsi.store.ledger import Ledger
 
 RECORD = {
     "id": "e1",
