@@ -1,85 +1,109 @@
+from collections.abc import Sequence
+from typing import Any
+
 import dspy
 
 from hsi.domain.decision import Action, Decision
-from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge
-from hsi.domain.text import shorten
-from hsi.modules.brief import brief, later_words
-from hsi.modules.predict import RolePredict, one_of
-from hsi.signatures.planner import PlanChange, Situation
+from hsi.domain.lesson import Earlier, Lesson
+from hsi.domain.past import Past
+from hsi.domain.value import Value
+from hsi.guards.lessons import owners_quotes
+from hsi.modules.options import Offer
+from hsi.modules.role import RoleModule
+from hsi.text.words import both_ends, nearest, shorten
 
-_AGAINST: dict[Situation, str] = {
-    "passing_glitch": "a passing glitch",
-    "request": "it only asks for something",
-    "withdrawn": "the user took it back later",
-    "temporary": "it holds only for now",
-    "different": "they are about different things",
-    "unclear": "the evidence is unclear",
+EARLIER_SHOWN = 20  # and the nearest few for each lesson
+_OPERATIONS = {
+    "move": "move the entry, word for word, to the store where it belongs",
+    "deduplicate": "remove the entry",
+    "restore": "undo our change",
+    "repair": "repair it",
+    "describe": "give the skill a description by which it will be found",
+    "emphasise": "bring the step to the top of the skill",
 }
 
 
-class Planner(dspy.Module):
-    """Decides whether to take the one action that is legal for a target, or to skip or defer."""
+class Choice(Value):
+    action: Action
+    reason: str
+    same_as: tuple[Earlier, ...] = ()
 
-    def __init__(self, overlay: str) -> None:
-        super().__init__()
-        self.predict = RolePredict("planner", PlanChange, overlay)
 
-    def forward(self, evidence: Evidence, knowledge: Knowledge, decision: Decision) -> dspy.Prediction:
-        """`decision` is the option on offer. Returns `action`, `situation` and `reason`."""
-        shown = brief(evidence, decision.fact)
-        situations = _situations(evidence, decision)
-        if decision.fact and (later := later_words(evidence, decision.fact)):
-            shown["later words"] = " ".join(said.text[:400] for said in later)
-            situations.append("withdrawn")
-        narrow = {
-            "situation": one_of([*situations, "unclear"]),
-            "action": one_of([decision.action, "skip", "defer"]),
-            "maintenance_action": None,  # the option already says which
+class Planner(RoleModule):
+    """Chooses among the legal options, in the light of hints and of what the user refused or deleted."""
+
+    role = "planner"
+
+    def forward(self, offers: Sequence[Offer], knowledge: Knowledge, past: Past | None = None) -> dspy.Prediction:
+        """Returns `choices`: a `Choice` by evidence id."""
+        past = past or Past()
+        items = {f"i{number}": offer for number, offer in enumerate(offers, 1)}
+        lessons = {key: offer.lesson for key, offer in items.items() if offer.lesson}
+        earlier = {f"e{number}": one for number, one in enumerate(_related(list(lessons.values()), past.earlier), 1)}
+        known = earlier | {
+            key: Earlier(status="hint", text=it.text, at=it.at, lesson=it) for key, it in lessons.items()
         }
-        answer = self.predict(target=_target(evidence, knowledge, decision), evidence=shown, narrow=narrow)
-        action: Action = answer.action
-        if answer.situation in _AGAINST and action == decision.action:  # at odds with itself: the safer reading wins
-            action = "defer" if answer.situation == "unclear" else "skip"
-        reason = answer.situation.replace("_", " ")
-        reason = _AGAINST.get(answer.situation, reason if action == decision.action else "the planner saw no need")
-        return dspy.Prediction(action=action, situation=answer.situation, reason=reason)
+        # Ranks and numbers in place of times and ids: they are shorter, and the same on every run.
+        order = {at: rank for rank, at in enumerate(sorted({one.at for one in known.values()}), 1)}
+        chats = list(dict.fromkeys(one.lesson.chats[:1] for one in known.values() if one.lesson))
+
+        def placed(key: str) -> dict[str, Any]:
+            one = known.get(key)
+            if not one or len(known) == 1:
+                return {}
+            return {"order": order[one.at], "chat": chats.index(one.lesson.chats[:1]) + 1 if one.lesson else 0}
+
+        answer = self.predict(
+            earlier={key: {one.status: shorten(one.text, 300)} | placed(key) for key, one in earlier.items()},
+            items={key: _shown(offer, knowledge, past) | placed(key) for key, offer in items.items()},
+        )
+        choices = {
+            items[plan.item].evidence.id: Choice(
+                action=plan.option,
+                reason=shorten(plan.reason, 200),
+                same_as=tuple(known[key] for key in plan.same_as if key in known and key != plan.item),
+            )
+            for plan in answer.plans
+            if plan.item in items and (plan.option in ("skip", "defer") or items[plan.item].option(plan.option))
+        }
+        return dspy.Prediction(choices=choices)
 
 
-def _situations(evidence: Evidence, decision: Decision) -> list[Situation]:
-    """The one that calls for the option, and those that speak against it."""
-    if decision.operation == "restore" or decision.action == "calibrate_evaluator":
-        return ["change_was_wrong", "different" if evidence.cause == "objected" else "passing_glitch"]
-    if decision.maintenance_action == "merge":
-        return ["same_job", "different"]
-    if decision.action == "archive_skill":
-        return ["unused"]
-    if evidence.kind == "workflow" or decision.operation == "memory_to_skill":
-        return ["routine", "temporary"]
-    if decision.operation == "move":
-        return ["misplaced"]
-    if decision.operation == "deduplicate":
-        return ["duplicate", "different"]
-    if evidence.failure:
-        return ["skill_outdated" if decision.skill else "lasting", "passing_glitch"]
-    if evidence.kind == "entry_pair":
-        return ["lasting", "temporary", "different"]
-    if not (fact := decision.fact):
-        return ["skill_outdated"]
-    fragment = any(said.id == fact.source and said.fragment for said in evidence.said)
-    if fragment and fact.type == "environment_fact" and fact.relation == "new":
-        return ["request", "lasting", "temporary"]  # a small model picks it only when it comes first
-    return ["lasting", "temporary"]
+def _related(lessons: list[Lesson], earlier: list[Earlier]) -> list[Earlier]:
+    """The latest too, and first what was taken away: it may share no word with a lesson that would bring it back."""
+    if not lessons:
+        return []
+    since = min(lesson.at for lesson in lessons)
+    bearing = [
+        one
+        for one in earlier
+        if one.status in ("hint", "stored", "waiting", "refused") or max(one.at, one.gone_by) >= since
+    ]
+    latest = sorted(range(len(bearing)), key=lambda i: (bool(bearing[i].gone_by), bearing[i].at))[-EARLIER_SHOWN:]
+    texts = [one.text for one in bearing]
+    chosen = {*latest, *(index for lesson in lessons for index in nearest(lesson.text, texts, 3))}
+    return [bearing[index] for index in sorted(chosen)]
 
 
-def _target(evidence: Evidence, knowledge: Knowledge, decision: Decision) -> dict[str, str]:
-    target = {}
-    for label, name in (("skill", decision.skill), ("other skill", decision.source)):
+def _shown(offer: Offer, knowledge: Knowledge, past: Past) -> dict[str, Any]:
+    shown: dict[str, Any]
+    if lesson := offer.lesson:
+        shown = {"stored entry" if lesson.entry else lesson.sure: lesson.text}
+        shown["user's words"] = [shorten(quote, 300) for quote in owners_quotes(lesson)[:3] if quote != lesson.text]
+        lines = past.conventions.get(lesson.project, "").splitlines() if lesson.scope == "project" else []
+        shown["AGENTS.md"] = [shorten(lines[index], 300) for index in sorted(nearest(lesson.text, lines, 5))]
+    else:
+        shown = {"found": offer.evidence.summary, "user's words": [said.text for said in offer.evidence.said]}
+    for name in offer.evidence.skills if offer.evidence.kind in ("twin_skills", "stale_skill") else ():
         if skill := knowledge.skill(name):
-            text = shorten(skill.body.strip(), 500) if decision.source else ""
-            target[label] = f"{skill.name}: {skill.description[:200]} {text}".strip()
-    if decision.match:
-        target["it says"] = decision.match.stated
-    if evidence.note and decision.fact and decision.operation == "move":
-        target["store"] = f"it is in {evidence.note.store}, but its type belongs in {decision.fact.home}"
-    return target
+            shown[f"skill {name}"] = f"{skill.description[:200]} {both_ends(skill.body.strip(), 800)}"
+    return shown | {"options": {option.action: _in_words(option, knowledge) for option in offer.options}}
+
+
+def _in_words(option: Decision, knowledge: Knowledge) -> str:
+    if option.action == "calibrate_evaluator":
+        return "note that our change was wrong"
+    if option.source:
+        return f"merge {option.source} into {option.skill}"
+    return _OPERATIONS.get(option.operation or "") or option.skill or (option.fact.home if option.fact else "memory")

@@ -1,44 +1,84 @@
+import re
+from collections.abc import Sequence
+
 import dspy
 
-from hsi.domain.decision import Fact, Resolution
-from hsi.domain.evidence import Evidence, Match
-from hsi.domain.knowledge import Knowledge
-from hsi.evidence.attribution import SHORTLIST, failure_matches, text_matches
-from hsi.modules.brief import brief
-from hsi.modules.predict import RolePredict, one_of
-from hsi.signatures.target_resolver import ResolveTarget
+from hsi.domain.decision import Resolution
+from hsi.domain.evidence import Match
+from hsi.domain.knowledge import Knowledge, Skill
+from hsi.domain.lesson import Lesson
+from hsi.domain.value import Value
+from hsi.guards.fixes import failure_in, stated_in
+from hsi.modules.role import RoleModule
+from hsi.text.words import nearest, shorten
+
+SMALL_LIBRARY = 25  # is shown whole
 
 
-class TargetResolver(dspy.Module):
-    """Picks the editable skill that a failure, a procedure or a fact about one belongs to."""
+class Resolved(Value):
+    resolution: Resolution
+    match: Match | None = None  # when it attaches
+    name: str = ""  # for a new skill
 
-    def __init__(self, overlay: str) -> None:
-        super().__init__()
-        self.predict = RolePredict("target_resolver", ResolveTarget, overlay)
 
-    def forward(self, evidence: Evidence, knowledge: Knowledge, fact: Fact | None = None) -> dspy.Prediction:
-        """Returns `resolution`, and the `match` when it attaches."""
-        if evidence.failure:
-            matches = failure_matches(evidence, knowledge)
-        else:
-            matches = text_matches(fact.text if fact else evidence.trusted, evidence, knowledge)
-        offered: dict[str, Match] = {}
-        shown: dict[str, str] = {}
-        for match in matches:
-            skill = knowledge.skill(match.skill)
-            if skill and skill.editable and len(offered) < SHORTLIST:
-                offered[skill.name] = match
-                shown[skill.name] = skill.description[:200] + (f" It says: {match.stated}" if match.stated else "")
-        legal: list[Resolution] = ["attach_existing_skill"] if offered else []
-        # One slip is no fact about the machine; the same slip in several chats is.
-        if evidence.recurs:
-            legal.append("memory_candidate")
-        if not legal:
-            return dspy.Prediction(resolution="unresolved", match=None)
-        legal += ["unresolved", "skip_noise"] if evidence.failure else ["unresolved"]
-        narrow = {"skill": one_of([*offered, "none"]), "resolution": one_of(legal)}
-        answer = self.predict(evidence=brief(evidence, fact), skills=shown, narrow=narrow)
-        if answer.resolution != "attach_existing_skill":
-            return dspy.Prediction(resolution=answer.resolution, match=None)
-        chosen = offered.get(answer.skill)
-        return dspy.Prediction(resolution=answer.resolution if chosen else "unresolved", match=chosen)
+class TargetResolver(RoleModule):
+    """Finds the skill that a lesson belongs to. Protected ones count, or their lessons would be parked elsewhere."""
+
+    role = "target_resolver"
+
+    def forward(self, lessons: Sequence[Lesson], knowledge: Knowledge) -> dspy.Prediction:
+        """Returns `targets`: a `Resolved` by lesson id."""
+        asked = {f"l{number}": lesson for number, lesson in enumerate(lessons, 1)}
+        giving = {key: _giving_the_command(lesson, knowledge) for key, lesson in asked.items()}
+        named = {name for key, lesson in asked.items() for name in (*giving[key], *lesson.loaded)}
+        answer = self.predict(
+            skills={
+                skill.name: shorten(skill.description, 160) or "-" for skill in _shortlist(lessons, named, knowledge)
+            },
+            lessons={
+                key: {
+                    "text": lesson.text,
+                    "scope": lesson.scope,
+                    "folder": lesson.project,
+                    "skills loaded": list(lesson.loaded),
+                    "skills that give the failed command": list(giving[key]),
+                }
+                for key, lesson in asked.items()
+            },
+        )
+        targets = {}
+        for target in (target for target in answer.targets if target.lesson in asked):
+            lesson, name = asked[target.lesson], skill_name(target.skill)
+            skill = knowledge.skill(target.skill) or knowledge.skill(name)
+            if target.resolution in ("memory_candidate", "skip_noise"):
+                targets[lesson.id] = Resolved(resolution=target.resolution)
+            elif skill:
+                loosely = Match(skill=skill.name, kind="loaded" if skill.name in lesson.loaded else "search")
+                match = giving[target.lesson].get(skill.name, loosely)
+                targets[lesson.id] = Resolved(resolution="attach_existing_skill", match=match)
+            else:
+                targets[lesson.id] = Resolved(resolution="unresolved", name=name)
+        return dspy.Prediction(targets=targets)
+
+
+def skill_name(text: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9]+", text.lower()))[:64].strip("-")
+
+
+def _giving_the_command(lesson: Lesson, knowledge: Knowledge) -> dict[str, Match]:
+    failure = failure_in(lesson)
+    return {skill.name: match for skill in knowledge.skills if failure and (match := stated_in(skill, failure.command))}
+
+
+def _shortlist(lessons: Sequence[Lesson], named: set[str], knowledge: Knowledge) -> list[Skill]:
+    skills = knowledge.skills
+    if len(skills) <= SMALL_LIBRARY:
+        return list(skills)
+    titles, bodies = [f"{skill.name} {skill.description}" for skill in skills], [skill.text for skill in skills]
+    near = {
+        index
+        for lesson in lessons
+        for texts, count in ((titles, 8), (bodies, 5))
+        for index in nearest(f"{lesson.text} {lesson.project} {lesson.request}", texts, count)
+    }
+    return [skill for index, skill in enumerate(skills) if index in near or skill.name in named]

@@ -11,11 +11,11 @@ from hsi.calibration.scenarios import Expectation, Scenario
 from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Decision, Home, Relation, Resolution
 from hsi.domain.errors import UsageError
-from hsi.domain.evidence import Evidence
+from hsi.domain.evidence import Evidence, Match
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.roles import Role
 from hsi.domain.value import Value, digest
-from hsi.evidence.attribution import failure_matches, text_matches
+from hsi.guards.fixes import stated_in
 from hsi.resources import data_path
 from hsi.store.files import first_problem
 
@@ -170,11 +170,10 @@ def _decision(given: dict[str, Any], evidence: Evidence, knowledge: Knowledge) -
     decision = Decision.model_validate(fields)
     if decision.match or not decision.skill or "action" in given:
         return decision
-    if not knowledge.skill(decision.skill):
+    if not (skill := knowledge.skill(decision.skill)):
         raise ValueError(f"the decision's skill {decision.skill} is not in `knowledge`")
-    about = decision.fact
-    matches = text_matches(about.text, evidence, knowledge) if about else failure_matches(evidence, knowledge)
-    return decision.model_copy(update={"match": next((m for m in matches if m.skill == decision.skill), None)})
+    stated = stated_in(skill, evidence.failure.command) if evidence.failure else None
+    return decision.model_copy(update={"match": stated or Match(skill=skill.name, kind="search")})
 
 
 def load_cases(path: str | Path) -> list[Case]:

@@ -1,25 +1,26 @@
 """Runs the real program on a case or a scenario. The caller sets the LM."""
 
 from hsi.calibration.cases import Case
-from hsi.calibration.metric import after, grade, grade_flow
+from hsi.calibration.metric import grade, grade_flow
 from hsi.calibration.scenarios import Scenario
 from hsi.domain.calibration import Grade
 from hsi.domain.decision import Proposal
-from hsi.evidence.gather import gather
 from hsi.modules.predict import Unparsed
 from hsi.modules.program import SelfImprovement
+from hsi.sources.gather import gather
+from hsi.sources.inventory import inventory
+
+SCENARIO_TIME = 1_768_478_400  # a fixed noon, since prompts give the date and recordings go by the prompt
 
 
 def run(program: SelfImprovement, item: Case | Scenario) -> Grade:
     try:
         if isinstance(item, Case):
             return grade(item, program(**item.inputs))
-        knowledge, proposals = item.knowledge, []
-        for evidence in gather(item.chats, knowledge).evidence:
-            made = program(evidence=evidence, knowledge=knowledge).proposals
-            knowledge = after(knowledge, made)
-            proposals += made
-        return grade_flow(item.expect, item.knowledge, proposals)
+        knowledge = item.knowledge
+        gathered = gather(item.chats_until(SCENARIO_TIME), knowledge, now=SCENARIO_TIME)
+        learned = program.learn(gathered.chats, knowledge, list(inventory(knowledge)), gathered.past)
+        return grade_flow(item.expect, knowledge, learned.proposals)
     except Exception as error:  # one odd case must not cost the whole run; an outage is no Exception
         return Grade(result="error", feedback=f"{type(error).__name__}: {error}")
 

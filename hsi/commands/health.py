@@ -17,7 +17,8 @@ from hsi.store.health import Dates, Health, StoreUse, last_scan, read_dates, sav
 
 if TYPE_CHECKING:
     from hsi.domain.decision import Proposal
-    from hsi.evidence.authors import AgentWrites
+    from hsi.domain.lesson import Bearing
+    from hsi.sources.authors import AgentWrites
 
 __all__ = ["Health", "StoreUse", "last_scan", "scan", "update_notes", "verified_dates"]
 
@@ -65,15 +66,20 @@ def verified_dates(home: Path) -> dict[str, date]:
 
 
 def update_notes(
-    home: Path, knowledge: Knowledge, proposals: "Sequence[Proposal]", writes: "AgentWrites | None", now: float
+    home: Path,
+    knowledge: Knowledge,
+    proposals: "Sequence[Proposal]",
+    writes: "AgentWrites | None",
+    bearings: "Sequence[Bearing]",
+    now: float,
 ) -> None:
     """Records what a run learned about memory entries. `knowledge` is as the run left it."""
-    from hsi.health.records import followed, with_answers, with_authors
+    from hsi.health.records import followed, with_answers, with_authors, with_bearings
     from hsi.store.notes import read_notes, save_notes
 
     before = read_notes(home)
     records = with_authors(followed(before, knowledge, now), knowledge, writes.notes if writes else {})
-    records = with_answers(records, knowledge, proposals, now)
+    records = with_bearings(with_answers(records, knowledge, proposals, now), bearings)
     if records != before:
         save_notes(home, records)
 

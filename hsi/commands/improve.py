@@ -7,22 +7,22 @@ from pathlib import Path
 
 from hsi import __version__
 from hsi.apply.writer import Writer
-from hsi.commands.health import scan, update_notes, verified_dates
+from hsi.commands.backlog import Backlog, past_of
+from hsi.commands.health import scan, update_notes
 from hsi.commands.models import require_dspy, routed
 from hsi.commands.outcomes import dismiss_objections, refresh_outcomes
 from hsi.commands.preview import apply_preview, read_preview
 from hsi.commands.results import DecisionView, ImproveArtifact, ImproveResult, MemoryChange, Proof
 from hsi.domain.chat import Chat
 from hsi.domain.decision import BUCKETS, Proposal
+from hsi.domain.episode import Episode
 from hsi.domain.errors import HsiError, UsageError
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge
+from hsi.domain.outcome import Outcome
 from hsi.domain.settings import Settings
 from hsi.domain.usage import Usage
 from hsi.domain.value import digest
-from hsi.evidence.consequences import consequences, refused_lessons, repairs
-from hsi.evidence.gather import gather
-from hsi.evidence.inventory import inventory
 from hsi.host.history.sessions import history_mark, read_sessions
 from hsi.host.knowledge.lifecycle import curator_state, run_transitions
 from hsi.host.knowledge.snapshot import knowledge_mark, read_knowledge
@@ -30,13 +30,18 @@ from hsi.host.models.routes import describe_routes
 from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
 from hsi.observe import journal
+from hsi.sources.consequences import consequences, refused_lessons, repairs
+from hsi.sources.gather import gather
+from hsi.sources.inventory import inventory
 from hsi.store.ledger import Ledger
+from hsi.store.lessons import Lessons, read_lessons, save_lessons
 from hsi.store.lock import run_lock
 from hsi.store.overlays import Overlays, read_overlays
 from hsi.store.reviewed import Reviewed, read_reviewed, save_reviewed
 from hsi.store.runs import RunLine, artifact_path, expire_artifacts, new_run_id, record_run
 
 DAY = 86_400
+READING_SHARE = 0.4  # of the token budget; the rest is for deciding what was found
 REMEMBERED_DAYS = 60  # past the window, so that a wider --since-hours does not review the same chats again
 
 
@@ -90,15 +95,18 @@ class _Run:
     notices: list[str] = field(default_factory=list)
     transitions: dict[str, str] = field(default_factory=dict)
     standing: set[str] = field(default_factory=set)  # ids of outcomes and findings, remembered while they last
+    judged: list[tuple[Episode, Outcome]] = field(default_factory=list)
+    found: Lessons = field(default_factory=Lessons)
     backlog: int = 0
-    aged_out: int = 0
     error: str = ""
 
     def __post_init__(self) -> None:
         self.id = new_run_id(self.now)
         hashes = {role: prompt.hash for role, prompt in self.overlays.prompts.items()}
         self.writer = Writer(self.home, self.settings, self.id, hashes)
-        rules = self.settings.model_dump_json(exclude={"budget", "calibration", "silenced", "skill_notice"})
+        rules = self.settings.model_dump_json(
+            exclude={"budget", "calibration", "parallel_calls", "silenced", "skill_notice"}
+        )
         self.setup = digest(__version__, rules, *hashes.values(), *describe_routes(self.settings).values())
         self.window = self.now - self.settings.history_days * DAY
         self.since = self.window if self.since_hours is None else self.now - self.since_hours * 3600
@@ -112,15 +120,17 @@ class _Run:
         self.writer.prompts = {role: prompt.hash for role, prompt in preview.prompts.items()}
         self._own_evidence(read_knowledge(self.settings))
         self.proposals += apply_preview(preview, self.writer, self.settings.budget)
-        # A conversation may hold more than was applied; the next run finds those facts stored and skips them.
-        applied = [p for p in self.proposals if (p.bucket == "apply" or p.final) and len(p.evidence.keys) == 1]
-        reviewed = read_reviewed(self.home)
-        self._remember(reviewed, applied, read_knowledge(self.settings), reviewed.waiting, "")
+        # What the preview read is not paid for again, so its hints and skips are kept too.
+        ended = [*(p for p in preview.proposals if p.bucket != "apply" and p.decision.lesson), *self.proposals]
+        lessons, reviewed = read_lessons(self.home).with_progress(preview.found), read_reviewed(self.home)
+        for proposal in ended:
+            lessons = lessons.after(proposal)
+        self._remember(reviewed, lessons, ended, read_knowledge(self.settings), reviewed.waiting, "")
 
     def review(self, chat: Chat | None, progress: Callable[[str], None]) -> None:
         home, settings = self.home, self.settings
         self._age_skills()
-        reviewed = read_reviewed(home)
+        reviewed, lessons = read_reviewed(home), read_lessons(home)
         # With the day, since skills go stale and evidence ages without any file changing.
         mark = digest(self.setup, history_mark(home), knowledge_mark(), str((self.since_hours, self.now // DAY)))
         if reviewed.mark == mark:
@@ -134,32 +144,45 @@ class _Run:
         own = self._own_evidence(knowledge)
         knowledge = knowledge.model_copy(update={"refused": self.writer.refused})
         closed = reviewed.closed(knowledge, self.setup)
+        # A chat that waits does not age out.
+        since = min([self.since, *reviewed.waiting]) if self.since_hours is None else self.since
         gathered = gather(
-            read_sessions(home, self.since, settings.owner_ids),
+            read_sessions(home, since, settings.owner_ids),
             knowledge,
-            reviewed=closed | reviewed.held.keys(),
-            limit=settings.budget.calls,
-            window_chars=settings.context_chars,
+            now=self.now,
+            read=lessons.read,
+            reviewed=reviewed.decided.keys() | reviewed.resting.keys(),
+            upgraded_at=lessons.upgraded_at,
+            tokens=max(1, settings.budget.tokens * READING_SHARE),
         )
-        evidence = [held for key, held in reviewed.held.items() if key not in closed]
-        evidence += sorted([*gathered.evidence, *(e for e in own if e.id not in closed)], key=lambda e: -e.score)
-        waiting, finished = list(gathered.left_over), self.proposals
-        if evidence:
+        backlog = Backlog.of(lessons, reviewed, gathered, [*own, *inventory(knowledge)], closed)
+        if backlog:
             from hsi.commands.work import Work
 
-            work = Work(settings, self.overlays, knowledge, None if self.dry_run else self.writer, verified_dates(home))
-            work.through(evidence, chat or routed(settings), progress)
-            self.proposals, self.usage, self.error = work.proposals, work.meter.usage, work.error
-            self.overlays, knowledge, finished = work.overlays, work.knowledge, work.finished
-            self.notices += filter(None, [work.stopped])
-            waiting += [item.at or self.now for item in work.waiting]
+            work = Work(
+                knowledge,
+                past_of(home, gathered, lessons, self.judged, knowledge, self.now),
+                home=home,
+                # A caller's own function may not be safe in threads, and names no model whose trust could be kept.
+                settings=_for_own_model(settings) if chat else settings,
+                overlays=self.overlays,
+                chat=chat or routed(settings),
+                writer=None if self.dry_run else self.writer,
+                lessons=lessons,
+                progress=progress,
+            )
+            work.through(backlog.lessons, backlog.chats, backlog.upkeep)
+            self.proposals, self.usage, self.error, self.found = work.proposals, work.usage, work.error, work.found
+            self.overlays, knowledge, lessons = work.overlays, work.knowledge, work.lessons
+            self.notices += work.notices
+        waiting = [*gathered.left_over, *(chat.at for chat in backlog.unread(lessons))]
         self.proof = Proof.of(self.proposals, knowledge, gathered)
-        self.backlog = len(waiting) + sum(proposal.undecided for proposal in self.proposals)
-        self.aged_out = sum(at < min(self.since, self.window) for at in reviewed.waiting)
+        self.backlog = len(waiting) + backlog.open_items(lessons, self.proposals, closed)
+        waiting += [at for at in reviewed.waiting if at < since]
         if not self.dry_run and (self.usage.calls or not self.error):
-            self._remember(reviewed, finished, knowledge, tuple(waiting), "" if self.backlog else mark)
-            dismiss_objections(home, finished)
-            update_notes(home, knowledge, finished, gathered.writes, self.now)
+            self._remember(reviewed, lessons, self.proposals, knowledge, tuple(waiting), "" if self.backlog else mark)
+            dismiss_objections(home, self.proposals)
+            update_notes(home, knowledge, self.proposals, gathered.writes, self.found.bearings, self.now)
             if self.proposals:  # so that `status` and the notice on a skill speak of what is there now
                 scan(home, settings, knowledge)
 
@@ -169,6 +192,7 @@ class _Run:
         outcomes = refresh_outcomes(self.home, self.settings, knowledge).by_episode if episodes else {}
         findings = scan(self.home, self.settings, knowledge, save=not self.dry_run).findings
         own = [*consequences(episodes, outcomes), *repairs(findings, knowledge)]
+        self.judged = [(episode, outcomes.get(episode.id, Outcome())) for episode in episodes]
         self.writer.refused = refused_lessons(episodes, outcomes)
         self.standing = {evidence.id for evidence in own}
         return own
@@ -181,12 +205,19 @@ class _Run:
                 self.notices.append(str(error))
 
     def _remember(
-        self, reviewed: Reviewed, ended: list[Proposal], knowledge: Knowledge, waiting: tuple[float, ...], mark: str
+        self,
+        reviewed: Reviewed,
+        lessons: Lessons,
+        ended: list[Proposal],
+        knowledge: Knowledge,
+        waiting: tuple[float, ...],
+        mark: str,
     ) -> None:
-        since = min(self.since, self.window - REMEMBERED_DAYS * DAY)
-        reviewed = reviewed.after(
-            ended, knowledge, self.setup, since, self.standing | {item.id for item in inventory(knowledge)}
-        )
+        since = min(self.since, self.window - REMEMBERED_DAYS * DAY, *waiting)
+        resting = {key: item for key, item in reviewed.resting.items() if not (item.held and key in lessons.read)}
+        stored = self.standing | {item.id for item in inventory(knowledge)}
+        reviewed = reviewed.model_copy(update={"resting": resting}).after(ended, knowledge, self.setup, since, stored)
+        save_lessons(self.home, lessons.since(since, reviewed.resting))  # first, or this home would look upgraded
         save_reviewed(self.home, reviewed.model_copy(update={"waiting": waiting, "mark": mark}))
 
     def record(self) -> ImproveResult:
@@ -208,7 +239,6 @@ class _Run:
             memory_to_skill_preview=tuple(map(DecisionView.of, moves)) if self.dry_run else (),
             curator_transitions=self.transitions,
             backlog=self.backlog,
-            aged_out=self.aged_out,
             usage=self.usage,
             prompts=self.overlays.prompts,
             proof=self.proof,
@@ -218,5 +248,11 @@ class _Run:
         shared = {name: getattr(result, name) for name in RunLine.model_fields.keys() & ImproveResult.model_fields}
         candidates = sum(proposal.bucket != "skip" for proposal in self.proposals)
         line = RunLine(id=self.id, at=self.now, command="improve", candidates=candidates, **shared)
-        record_run(self.home, line, ImproveArtifact(**dict(result), proposals=tuple(self.proposals)))
+        found = self.found if self.dry_run else Lessons()
+        record_run(self.home, line, ImproveArtifact(**dict(result), proposals=tuple(self.proposals), found=found))
         return result
+
+
+def _for_own_model(settings: Settings) -> Settings:
+    review = settings.review if "review" in settings.model_fields_set else "risky"
+    return settings.model_copy(update={"review": review, "parallel_calls": 1})

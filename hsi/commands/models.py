@@ -10,6 +10,11 @@ from hsi.domain.settings import Settings
 from hsi.host.models.routes import route_chat
 from hsi.host.probe import install_command
 
+UNKNOWN_WINDOW = 32_000  # tokens
+MAX_CONTEXT_CHARS = 60_000
+_BESIDE_THE_TEXT = 4000  # tokens for the kernel, the overlay, memory and the answer
+_CHARS_A_TOKEN = 2.5
+
 
 def missing_dspy() -> str | None:
     if importlib.util.find_spec("dspy"):
@@ -20,6 +25,15 @@ def missing_dspy() -> str | None:
 def require_dspy() -> None:
     if problem := missing_dspy():
         raise HsiError(problem)
+
+
+def context_chars(settings: Settings) -> int:
+    """How much of a chat or a skill one prompt may hold, on the route with the smallest window."""
+    from hsi.host.models.window import model_window
+
+    windows = (model_window(route) or UNKNOWN_WINDOW for route in {route for _, route in settings.model})
+    tokens = settings.context_tokens or min(windows)
+    return min(MAX_CONTEXT_CHARS, max(tokens // 2, int((tokens - _BESIDE_THE_TEXT) * _CHARS_A_TOKEN)))
 
 
 def routed(settings: Settings) -> dict[RouteKey, Chat]:

@@ -10,12 +10,13 @@ from hsi.domain.knowledge import Knowledge
 from hsi.domain.outcome import Observation
 from hsi.domain.settings import Settings
 from hsi.domain.value import digest
-from hsi.evidence.failures import FailureClusters
-from hsi.evidence.outcomes import Watcher
 from hsi.host.history.sessions import history_mark, read_sessions
 from hsi.host.knowledge.snapshot import knowledge_mark, read_knowledge
 from hsi.observe.redact import has_secret
+from hsi.sources.failures import FailureClusters
+from hsi.sources.watcher import Watcher
 from hsi.store.ledger import Ledger
+from hsi.store.lessons import read_lessons
 from hsi.store.outcomes import Outcomes, save_outcomes, saved_outcomes
 
 MAX_OBSERVATIONS = 30
@@ -32,7 +33,8 @@ def dismiss_objections(home: Path, proposals: Iterable[Proposal]) -> None:
 
 def refresh_outcomes(home: Path, settings: Settings, knowledge: Knowledge | None = None) -> Outcomes:
     earlier, episodes, now = saved_outcomes(home), Ledger(home).episodes(), time.time()
-    mark = digest(history_mark(home), knowledge_mark(), str((len(episodes), now // 86_400)))
+    bearings = read_lessons(home).bearings
+    mark = digest(history_mark(home), knowledge_mark(), str((len(episodes), now // 86_400, bearings[-1:])))
     if earlier.mark == mark:
         return earlier
     knowledge, since = knowledge or read_knowledge(settings), now - settings.outcome_days * 86_400
@@ -45,9 +47,10 @@ def refresh_outcomes(home: Path, settings: Settings, knowledge: Knowledge | None
 
     def observed(linked: bool) -> tuple[Observation, ...]:
         chosen = [cluster for cluster in ranked if (cluster.signature in answered) == linked][:MAX_OBSERVATIONS]
-        return tuple(cluster.observation(knowledge) for cluster in chosen)
+        return tuple(cluster.observation() for cluster in chosen)
 
-    by_episode = watcher.outcomes(earlier.by_episode)
+    watcher.note(bearings)
+    by_episode = watcher.outcomes(earlier.by_episode, now)
     recent = sorted(watcher.last_worked.items(), key=lambda item: -item[1])[:500]
     worked = {name: at for name, at in recent if re.fullmatch(r"[\w.+-]{1,30}", name) and not has_secret(name)}
     outcomes = Outcomes(

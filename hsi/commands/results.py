@@ -9,8 +9,9 @@ from hsi.domain.knowledge import Knowledge
 from hsi.domain.roles import Role
 from hsi.domain.usage import Usage
 from hsi.domain.value import Value
-from hsi.evidence.gather import Gathered
+from hsi.sources.gather import Gathered
 from hsi.store.files import Stored
+from hsi.store.lessons import Lessons
 from hsi.store.overlays import PromptInfo
 
 
@@ -22,6 +23,9 @@ class DecisionView(Value):
     evidence: str
     diff: str = ""
     needs_user: bool = False
+    lesson: str = ""
+    inbox: bool = False  # the change is finished, and waits for the user
+    hint: bool = False
 
     @classmethod
     def of(cls, proposal: Proposal) -> "DecisionView":
@@ -33,6 +37,9 @@ class DecisionView(Value):
             evidence=proposal.because,
             diff=proposal.change.diff if proposal.change else "",
             needs_user=proposal.needs_user,
+            lesson=proposal.decision.lesson.text if proposal.decision.lesson else "",
+            inbox=proposal.inbox,
+            hint=proposal.hint,
         )
 
 
@@ -92,7 +99,7 @@ class ImproveResult(Stored):
     memory_to_skill_preview: tuple[DecisionView, ...] = ()  # in a dry run
     curator_transitions: dict[str, str] = {}  # skill: its new state
     backlog: int = 0
-    aged_out: int = 0  # items that left the window before any run reached them
+    aged_out: int = 0  # always 0: what waits does not age out
     usage: Usage = Usage()
     prompts: dict[Role, PromptInfo] = {}
     proof: Proof = Proof()
@@ -102,3 +109,4 @@ class ImproveResult(Stored):
 
 class ImproveArtifact(ImproveResult):
     proposals: tuple[Proposal, ...] = ()  # each with its whole evidence, unmatched ones included
+    found: Lessons = Lessons()  # what a dry run read, so that `--from-run` need not read it again

@@ -12,6 +12,7 @@ from hsi.calibration.pool import Pool, side
 from hsi.calibration.search import Search
 from hsi.calibration.trial import Trial
 from hsi.commands.calibrate_results import Tuned
+from hsi.commands.models import context_chars
 from hsi.domain.calibration import Calibration, RoleScore
 from hsi.domain.chat import Chat
 from hsi.domain.errors import UsageError
@@ -62,7 +63,7 @@ class Tuning:
         with dspy.context(lm=chat_lm(chat, self.purse, remember=True), trace=[], disable_history=True):
             try:
                 candidate = candidate or self._searched(roles, seed, report)
-                trial = self._trial = Trial(candidate, self.settings.context_chars, self.model, self.history, report)
+                trial = self._trial = Trial(candidate, context_chars(self.settings), self.model, self.history, report)
                 if candidate.changes:
                     gate = trial.judge(Pool.of(self.private, self.public, candidate.changes))
                     fate, reason = gate.fate, gate.reason
@@ -90,7 +91,7 @@ class Tuning:
     def _searched(self, roles: Sequence[Role], seed: Sequence[Case], report: Callable[[str], None]) -> CandidateSet:
         pool = Pool.of(self.private, self.public, roles)
         report("scoring the active overlays")
-        self._search = Search(SelfImprovement(self.active.texts, self.settings.context_chars), pool, roles, report)
+        self._search = Search(SelfImprovement(self.active.texts, context_chars(self.settings)), pool, roles, report)
         unseen = sum(side(case.group) == "train" for case in seed) if "evaluator" in roles else 0
         self.purse.reserved = pool.gate_calls + unseen
         candidate = self._search.run(self.purse)

@@ -1,121 +1,170 @@
-"""Works through ranked evidence with the program, within the run's budget. Imports DSPy."""
+"""The desk that `improve` gives the program: it writes changes, keeps to the budget and saves its progress.
+
+Imports DSPy.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from functools import cached_property
+from pathlib import Path
 
 import dspy
 
-from hsi.apply.rehearsal import Rehearser
 from hsi.apply.writer import Writer
+from hsi.commands.health import verified_dates
+from hsi.commands.models import context_chars
+from hsi.commands.trust import Trust, trust
 from hsi.domain.change import Change
 from hsi.domain.chat import Chat
 from hsi.domain.decision import Proposal, archives_in
 from hsi.domain.evidence import Evidence
-from hsi.domain.knowledge import SKILL_FILE, Knowledge
+from hsi.domain.knowledge import SKILL_FILE
+from hsi.domain.lesson import Bearing, Earlier, Lesson
 from hsi.domain.roles import RouteKey
 from hsi.domain.settings import Settings
+from hsi.domain.transcript import Transcript
+from hsi.domain.usage import Usage
+from hsi.guards.check import problems
+from hsi.guards.fixes import verified_fixes
+from hsi.guards.risk import risk
 from hsi.host.knowledge.provider import recall
 from hsi.host.knowledge.snapshot import read_knowledge
 from hsi.lm.engine import chat_lm
 from hsi.lm.meter import BudgetSpent, Meter, Outage, Refused
+from hsi.modules.desk import Desk
 from hsi.modules.program import SelfImprovement
-from hsi.observe.redact import clip
 from hsi.signatures import kernel_hash
+from hsi.store.lessons import Lessons, save_lessons
 from hsi.store.overlays import Overlays
 from hsi.text.frontmatter import with_last_verified
 
-MAX_REFUSALS = 3  # in a row
+MAX_REFUSALS = 10  # with no answer between them; finding one refused chat among fifty takes six
 
 
-@dataclass
-class Work:
+@dataclass(kw_only=True)
+class Work(Desk):
     """`writer` is None in a dry run, whose changes go to the snapshot alone."""
 
+    home: Path
     settings: Settings
     overlays: Overlays
-    knowledge: Knowledge
+    chat: Chat | Mapping[RouteKey, Chat]
     writer: Writer | None
-    verified: Mapping[str, date]  # by skill, the date of its last clean scan
-    proposals: list[Proposal] = field(default_factory=list)
-    finished: list[Proposal] = field(default_factory=list)  # those whose evidence was worked through to its end
-    waiting: list[Evidence] = field(default_factory=list)
-    stopped: str = ""  # by which budget
+    lessons: Lessons
+    progress: Callable[[str], None]
+    found: Lessons = field(default_factory=Lessons)  # what this run has read
+    notices: list[str] = field(default_factory=list)
     error: str = ""
 
     def __post_init__(self) -> None:
         budget = self.settings.budget
-        self.meter = Meter(budget.calls, budget.tokens, budget.minutes)
+        self.parallel = self.settings.parallel_calls
+        self._meter = Meter(budget.calls, budget.tokens, budget.minutes)
+        self._check_meter = Meter(minutes=budget.minutes)  # a small budget must not keep the check from ever ending
         self.overlays = self.overlays.under(kernel_hash())
-        self._refusals: list[str] = []
-        self.rehearser = Rehearser(self.settings.context_chars)
-        self.program = SelfImprovement(self.overlays.texts, self.settings.context_chars)
+        self._program = SelfImprovement(self.overlays.texts, context_chars(self.settings))
+        self._refusals: list[tuple[int, str]] = []
+        self._chats = 0
 
-    def through(
-        self, evidence: Sequence[Evidence], chat: Chat | Mapping[RouteKey, Chat], progress: Callable[[str], None]
-    ) -> None:
-        self.waiting = list(evidence)
-        with dspy.context(lm=chat_lm(chat, self.meter), trace=[], disable_history=True):
+    @property
+    def usage(self) -> Usage:
+        return self._meter.usage + self._check_meter.usage
+
+    def through(self, waiting: Sequence[Lesson], chats: Sequence[Transcript], upkeep: Sequence[Evidence]) -> None:
+        """Lessons that were found before come first, or a long backlog would keep them waiting."""
+        flow, self._chats = self._program.flow(self), len(chats)
+        with dspy.context(lm=chat_lm(self.chat, self._meter), trace=[], disable_history=True):
             try:
-                for number, item in enumerate(evidence, 1):
-                    progress(f"{number} of {len(evidence)}: {item.kind}")
-                    self._attempt(item)
-                    del self.waiting[0]
+                self._check_changes_left()
+                flow.decide(waiting)
+                self._make_verified_fixes(chats)
+                self.progress(f"reading {len(chats)} chats")
+                flow.run(chats, upkeep)
             except BudgetSpent as spent:
-                self.stopped = str(spent)
+                self.notices.append(str(spent))
             except Outage as outage:
                 self.error = str(outage)
-        if self._refusals and not self.meter.usage.calls:  # nothing was answered, so the route itself is wrong
-            self.error, self.proposals = self._refusals[0], []
+        if self._refusals and not self.usage.calls:  # nothing was answered, so the route itself is wrong
+            self.error, self.proposals = self._refusals[0][1], []
+        elif not self.error and self.proposals and all(p.undecided and not p.change for p in self.proposals):
+            self.error = "" if self.found.read else self.proposals[0].reason  # no reply could be used
 
-    def _attempt(self, evidence: Evidence) -> None:
-        """One item that cannot be handled must not stand in the way of all those ranked below it."""
-        decided = len(self.proposals)
-        try:
-            self._decide(evidence)
-            if self.meter.usage.calls:
-                self._refusals.clear()
-        except Refused as refusal:
-            self._refusals.append(str(refusal))
-            if len(self._refusals) == MAX_REFUSALS:
-                raise
-            self.proposals.append(Proposal(evidence=evidence, bucket="defer", reason=str(refusal), undecided=True))
-        except (ValueError, LookupError) as error:
-            reason = f"this item could not be handled: {clip(repr(error), 200)}"
-            self.proposals.append(Proposal(evidence=evidence, bucket="defer", reason=reason, undecided=True))
-        self.finished += self.proposals[decided:]
+    def have_read(self, chats: Sequence[Transcript], lessons: Sequence[Lesson], bearings: Sequence[Bearing]) -> None:
+        super().have_read(chats, lessons, bearings)
+        self.found = self.found.after_reading(chats, lessons, bearings)
+        self._keep(self.lessons.after_reading(chats, lessons, bearings))
+        self.progress(f"read {len(self.found.read)} of {self._chats} chats")
 
-    def _decide(self, evidence: Evidence) -> None:
+    def settle(self, proposal: Proposal) -> None:
+        super().settle(proposal)
+        self._keep(self.lessons.after(self.proposals[-1]))
+
+    def may_take_up(self, planned: Proposal) -> bool:
         self._check_changes_left()
-        if (
-            evidence.kind in ("twin_skills", "stale_skill")
-            and archives_in(self.proposals) >= self.settings.budget.archives
-        ):
-            self.waiting.append(evidence)
-            return
-        knowledge = self.knowledge
-        if knowledge.provider and evidence.kind == "conversation":
-            related = (text for said in evidence.said for text in recall(knowledge.provider, said.text))
-            knowledge = knowledge.model_copy(update={"recalled": tuple(dict.fromkeys(related))})
-        for proposal in self.program(evidence=evidence, knowledge=knowledge).proposals:
-            if proposal.bucket == "apply":
-                self._check_changes_left()
-                proposal = self.rehearser.vetted(proposal, self.program, self.knowledge)
-            if proposal.bucket == "apply" and proposal.change:
-                change = self._stamped(proposal.change)
-                proposal = proposal.model_copy(update={"change": change})
-                if self.writer:
-                    proposal = self.writer.apply(proposal, change, self.meter.usage.models)
-                    self.knowledge = read_knowledge(self.settings).model_copy(update={"refused": knowledge.refused})
-                elif change.applies_to(self.knowledge):
-                    self.knowledge = change.applied_to(self.knowledge)
-            self.proposals.append(proposal)
+        self.progress(f"working on {planned.target or 'a change'}")
+        archives = planned.evidence.kind in ("twin_skills", "stale_skill")
+        return not archives or archives_in(self.proposals) < self.settings.budget.archives
+
+    def write(self, proposal: Proposal, change: Change) -> Proposal:
+        self._check_changes_left()
+        change = self._stamped(change)
+        proposal = proposal.model_copy(update={"change": change})
+        if self.settings.review == "always":
+            return proposal.for_the_user("the setting `review` has every change wait for you")
+        if not (_needs_no_judgement(proposal) or self._trusted):
+            return proposal.for_the_user(self._trust.shortfall)
+        if not self.writer:
+            return super().write(proposal, change)
+        proposal = self.writer.apply(proposal, change, self._meter.usage.models)
+        self.knowledge = read_knowledge(self.settings).model_copy(update={"refused": self.knowledge.refused})
+        return proposal
+
+    def recall(self, lesson: Lesson) -> list[Earlier]:
+        provider = self.knowledge.provider if lesson.scope in ("user", "machine") else ""
+        texts = recall(provider, lesson.text) if provider else ()
+        return [Earlier(status="stored", text=text, at=lesson.at) for text in texts]
+
+    def refused(self, refusal: Refused) -> None:
+        answered = self._meter.usage.calls
+        self._refusals.append((answered, str(refusal)))
+        if sum(calls == answered for calls, _ in self._refusals) >= MAX_REFUSALS:
+            raise refusal
+
+    @property
+    def _trusted(self) -> bool:
+        return self.settings.review != "auto" or self._trust.earned
+
+    @cached_property
+    def _trust(self) -> Trust:
+        self.progress("checking the model's judgement")
+        result = trust(self.home, self.settings, self._program, self.chat, self._check_meter)
+        if not result.earned:
+            self.notices.append(f"{result.shortfall}, so its changes wait in the inbox")
+        return result
+
+    def _make_verified_fixes(self, chats: Sequence[Transcript]) -> None:
+        """In place of a model that has not earned trust. One that has makes these fixes, and the rest of them, too."""
+        for chat in chats:
+            for fix in verified_fixes(chat, self.knowledge):
+                change, lesson = fix.change, fix.decision.lesson
+                if self._trusted:
+                    return
+                if not change or not lesson or problems(change, fix.decision, fix.evidence, self.knowledge):
+                    continue
+                doubt = risk(change, lesson, self.knowledge) or "an earlier release had read this chat" * lesson.reread
+                self.settle(fix.for_the_user(doubt) if doubt else fix)
+
+    def _keep(self, lessons: Lessons) -> None:
+        if self.writer and lessons != self.lessons:
+            save_lessons(self.home, lessons)
+        self.lessons = lessons
 
     def _stamped(self, change: Change) -> Change:
         """A clean scan's date goes into a skill only along with a patch that is made anyway."""
+        verified = verified_dates(self.home) if change.kind == "patch" else {}
         edits = (
-            edit.model_copy(update={"after": with_last_verified(edit.after, self.verified[edit.skill])})
-            if change.kind == "patch" and edit.after and edit.file == SKILL_FILE and edit.skill in self.verified
+            edit.model_copy(update={"after": with_last_verified(edit.after, verified[edit.skill])})
+            if edit.after and edit.file == SKILL_FILE and edit.skill in verified
             else edit
             for edit in change.edits
         )
@@ -124,3 +173,8 @@ class Work:
     def _check_changes_left(self) -> None:
         if sum(proposal.bucket == "apply" for proposal in self.proposals) >= self.settings.budget.changes:
             raise BudgetSpent(f"the budget of {self.settings.budget.changes} changes is spent")
+
+
+def _needs_no_judgement(proposal: Proposal) -> bool:
+    made_room = proposal.change and proposal.change.compaction
+    return proposal.decision.operation in ("move", "repair", "verified_fix") and not made_room

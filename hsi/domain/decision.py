@@ -6,9 +6,9 @@ from typing import Literal
 from hsi.domain.change import Change
 from hsi.domain.evidence import Evidence, Match
 from hsi.domain.knowledge import Note, Store
+from hsi.domain.lesson import Lesson
 from hsi.domain.rehearsal import Rehearsal
-from hsi.domain.text import values
-from hsi.domain.value import Value, digest
+from hsi.domain.value import Value
 
 Bucket = Literal["apply", "defer", "skip", "block"]
 BUCKETS: tuple[Bucket, ...] = ("apply", "defer", "skip", "block")
@@ -44,16 +44,17 @@ Relation = Literal["new", "repeats", "contradicts"]
 
 
 class Fact(Value):
-    """Something lasting that the user said, or what a stored entry is."""
+    """What a stored entry is, or a lesson in short."""
 
     text: str
     type: FactType
     source: str = ""  # the id of the message or entry
     relation: Relation = "new"
     related: Note | None = None  # the stored entry that it repeats or contradicts
-    unsure: bool = False  # asked twice, the model gave a stored entry two different homes
-    withdrawn: bool = False  # the user took it back later
-    retracts: bool = False  # it only takes the related entry back
+    # Only release 0.1.0 set these, and its records hold them.
+    unsure: bool = False
+    withdrawn: bool = False
+    retracts: bool = False
 
     @property
     def home(self) -> Home:
@@ -69,12 +70,24 @@ class Decision(Value):
     action: Action
     maintenance_action: Literal["patch", "merge"] | None = None
     operation: (
-        Literal["move", "deduplicate", "memory_to_skill", "steps", "restore", "repair", "describe", "emphasise"] | None
+        Literal[
+            "move",
+            "deduplicate",
+            "memory_to_skill",
+            "steps",
+            "restore",
+            "repair",
+            "describe",
+            "emphasise",
+            "verified_fix",
+        ]
+        | None
     ) = None
     skill: str = ""
     source: str = ""  # the skill that is merged into `skill`
     match: Match | None = None
     fact: Fact | None = None
+    lesson: Lesson | None = None
 
 
 class Proposal(Value):
@@ -92,9 +105,14 @@ class Proposal(Value):
     waits: bool = False  # for room in a full store, however long that takes
     final: bool = False  # deferred or blocked, and not to be reopened
     editor_prompt_chars: int = 0
+    inbox: bool = False  # the change is finished, and waits for the user
+    hint: bool = False  # the lesson waits for another chat to bear it out
 
     def ended(self, bucket: Bucket, reason: str, **more: object) -> "Proposal":
         return self.model_copy(update={"bucket": bucket, "reason": reason, **more})
+
+    def for_the_user(self, reason: str, **more: object) -> "Proposal":
+        return self.ended("defer", reason, inbox=True, needs_user=True, final=True, **more)
 
     @property
     def because(self) -> str:
@@ -111,17 +129,11 @@ class Proposal(Value):
 
 def because(evidence: Evidence, decision: Decision) -> str:
     """The words or the failure behind a decision."""
+    if (lesson := decision.lesson) and not lesson.entry and not evidence.failure:
+        return " ".join(f"“{quote}”" for quote in lesson.quotes) or lesson.text
     return f"“{decision.fact.text}”" if decision.fact and evidence.kind == "conversation" else evidence.summary
 
 
 def archives_in(proposals: Iterable[Proposal]) -> int:
     applied = [proposal.change for proposal in proposals if proposal.bucket == "apply" and proposal.change]
     return sum(edit.archives for change in applied for edit in change.edits)
-
-
-def lesson_of(evidence: Evidence, decision: Decision) -> str:
-    """The same for the same lesson, however many more chats have shown it since."""
-    if evidence.failure:
-        flags = sorted(value for value in values(evidence.failure.command) if value.startswith("-"))
-        return digest(evidence.failure.signature, *flags, decision.skill)
-    return digest(decision.fact.source or decision.fact.text) if decision.fact else evidence.id

@@ -6,6 +6,7 @@ from hsi.domain.change import Change
 from hsi.domain.finding import Finding
 from hsi.domain.knowledge import SKILL_FILE, Note
 from hsi.domain.rehearsal import Use
+from hsi.domain.transcript import Turn
 from hsi.domain.value import Value
 
 Strength = Literal["weak", "medium", "strong"]
@@ -36,8 +37,9 @@ class Said(Value):
     text: str
     id: str = ""
     at: float = 0.0
-    answers: bool = False  # it answers the assistant's question, and nothing in it says that it is to stand
-    fragment: bool = False  # a few words that open a chat, as one types them into a search box
+    # Only release 0.1.0 set these, and its records hold them.
+    answers: bool = False
+    fragment: bool = False
 
 
 class Match(Value):
@@ -71,7 +73,10 @@ class Failure(Value):
 
 
 class Evidence(Value):
-    """One thing to decide. `kind` says which of the optional parts it has."""
+    """The stored record of what a decision was about. `kind` says which of the optional parts it has.
+
+    The program reads a `Transcript` and decides on a `Lesson`; `hsi.compat` translates both ways.
+    """
 
     kind: Literal[
         "failure", "conversation", "workflow", "entry", "entry_pair", "twin_skills", "stale_skill", "finding", "outcome"
@@ -94,29 +99,12 @@ class Evidence(Value):
     finding: Finding | None = None
     cause: Cause | None = None  # of an outcome
     earlier: Change | None = None  # the change of ours that should be taken back
-
-    @property
-    def recurs(self) -> bool:
-        """Whether the same failure had the same fix in several chats."""
-        return self.failure is not None and self.failure.fixed_alike and len(self.chats) > 1
+    turns: tuple[Turn, ...] = ()  # a whole chat, in place of `said` and `failure`
 
     @property
     def keys(self) -> list[str]:
-        """What is remembered as reviewed. For a conversation that is each message, as the chat may go on."""
-        return [said.id for said in self.said] if self.kind == "conversation" else [self.id]
-
-    def only(self, key: str) -> "Evidence":
-        said = tuple(said for said in self.said if said.id == key)
-        return self.model_copy(update={"id": key, "said": said}) if self.kind == "conversation" else self
-
-    @property
-    def trusted(self) -> str:
-        """The only text that a change may take new commands and values from."""
-        parts = [said.text for said in self.said] + list(self.worked)
-        if self.failure:
-            parts.append(self.failure.recovery)
-        parts += [note.text for note in (self.note, self.other) if note]
-        return "\n".join(parts)
+        """What is remembered as reviewed. Release 0.1.0 remembered a conversation by its messages."""
+        return [said.id for said in self.said if said.id and self.kind == "conversation"] or [self.id]
 
     @property
     def summary(self) -> str:

@@ -149,6 +149,10 @@ class Knowledge(Value):
     def notes(self) -> list[Note]:
         return [note for store in STORES for entry in self.entries(store) for note in _notes_in(store, entry)]
 
+    def current(self, note: Note) -> Note:
+        """The same note, within its entry as that stands now."""
+        return next((known for known in self.notes() if (known.store, known.id) == (note.store, note.id)), note)
+
 
 _HEADING = re.compile(r"#{1,6} ")
 _BULLET = re.compile(r"[-*+] ")

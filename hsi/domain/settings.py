@@ -1,7 +1,7 @@
 """Everything a user can set, under `plugins.entries.hermes-self-improvement.settings` in Hermes's config.yaml."""
 
 import re
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
@@ -26,10 +26,10 @@ class Routes(Value):
 class Budget(Value):
     """What one `improve` may spend. What is left over waits for the next run."""
 
-    calls: int = Field(default=120, ge=0)
-    tokens: int = Field(default=150_000, ge=0)
+    calls: int = Field(default=400, ge=0)
+    tokens: int = Field(default=400_000, ge=0)
     minutes: float = Field(default=30, gt=0)
-    changes: int = Field(default=10, ge=0)
+    changes: int = Field(default=60, ge=0)
     archives: int = Field(default=2, ge=0)  # merges included
 
 
@@ -54,7 +54,9 @@ class Settings(Value):
     history_days: float = Field(default=30, gt=0)  # how far back a run looks
     outcome_days: float = Field(default=30, gt=0)  # the rolling window in which changes are judged
     journal_days: int = Field(default=30, ge=1)  # how long hook events are kept
-    context_tokens: int = Field(default=8192, ge=2048)  # evidence and skill text are cut to fit this
+    context_tokens: int | None = Field(default=None, ge=2048)  # unset: the model's window, as Hermes knows it
+    review: Literal["auto", "always", "risky"] = "auto"  # which changes wait for the user
+    parallel_calls: int = Field(default=6, ge=1, le=64)
     patch_hand_written: bool = True  # whether skills that the Curator does not manage may be patched
     archivable: tuple[str, ...] = ()  # hand-written skills that may be merged away or archived
     run_curator_transitions: bool = False  # do a paused Curator's ageing at the start of each real run
@@ -67,8 +69,3 @@ class Settings(Value):
     def replacements(self) -> dict[str, str]:
         """By retired model, in lower case."""
         return {retired.model.lower(): retired.replacement for retired in self.retired_models}
-
-    @property
-    def context_chars(self) -> int:
-        """For evidence or skill text in one prompt: half the context, at one character a token as in Chinese."""
-        return self.context_tokens // 2

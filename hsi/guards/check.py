@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 
+from hsi.compat import lesson_in, lesson_of
 from hsi.domain.change import Change, StaleEdit
-from hsi.domain.decision import Decision, lesson_of
+from hsi.domain.decision import Decision
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge
-from hsi.guards.grounding import invented, invented_in_new_text
+from hsi.guards.grounding import invented
 from hsi.guards.survival import lost
 from hsi.guards.targets import cap_problems, target_problems
 from hsi.guards.transfer import compaction_problems, transfer_problems
 from hsi.guards.upkeep import upkeep_problems
+
+UNDONE = "a change made from this evidence was undone, or turned out wrong"
 
 
 def problems(
@@ -23,8 +26,8 @@ def problems(
         return [str(error)]
     if all(edit.before == edit.after for edit in change.edits) or (after == knowledge and change.target != "external"):
         return ["the text is unchanged"]
-    if lesson_of(evidence, decision) in knowledge.refused:
-        return ["a change made from this evidence was undone, or turned out wrong"]
+    if was_undone(decision, evidence, knowledge):
+        return [UNDONE]
     found = [
         *target_problems(change, decision, knowledge),
         *([] if ignore_caps else cap_problems(knowledge, after)),
@@ -35,11 +38,17 @@ def problems(
     return list(dict.fromkeys(found))
 
 
+def was_undone(decision: Decision, evidence: Evidence, knowledge: Knowledge) -> bool:
+    """The same failure never brings a refused fix back, but the user's asking for it does."""
+    asked_for = evidence.failure and decision.lesson and decision.lesson.sure == "stated"
+    return not asked_for and lesson_of(evidence, decision) in knowledge.refused
+
+
 def _content_problems(change: Change, decision: Decision, evidence: Evidence, knowledge: Knowledge) -> Iterator[str]:
     if decision.operation in ("restore", "repair", "emphasise", "describe"):
         yield from upkeep_problems(change, decision, evidence, knowledge)
-    elif change.kind in ("add", "replace", "remove", "patch") and evidence.kind != "workflow":
-        yield from invented(change, decision, evidence)
-        yield from lost(change, decision, evidence)
-    else:
-        yield from invented_in_new_text(change, evidence, knowledge)
+        return
+    lesson = lesson_in(evidence, decision)
+    yield from invented(change, lesson, knowledge)
+    if change.kind not in ("merge", "archive"):  # what those must keep is checked line by line
+        yield from lost(change, lesson)

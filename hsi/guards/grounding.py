@@ -1,125 +1,104 @@
-"""Nothing new enters skills or memory unless trusted text supplied it."""
+"""Nothing new enters skills or memory unless a source that may supply it did."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from hsi.domain.change import Change, Edit
-from hsi.domain.decision import Decision
-from hsi.domain.evidence import Evidence, Failure
-from hsi.domain.knowledge import Knowledge, body_offset
-from hsi.domain.text import (
-    calls_broken,
-    clauses,
-    is_question,
-    names_a_place,
-    negates,
-    normal,
-    occurs,
-    script,
-    terms,
-    values,
-    without_questions,
-)
+from hsi.domain.knowledge import Knowledge, body_offset, described
+from hsi.domain.lesson import Lesson
+from hsi.domain.transcript import day
 from hsi.text import shell
+from hsi.text.literals import hosts, literals, occurs, sort_of
+from hsi.text.markdown import fenced_lines
+from hsi.text.words import bare, normal
 
-MIN_GROUNDED = 0.5  # the share of a new text's words that must come from trusted text; less where they inflect
-_QUOTED_RUN = 30
+_COPIED_RUN = 70  # letters in a row: enough for an error's name, too few for a paragraph of orders
 
 
-def invented(change: Change, decision: Decision, evidence: Evidence) -> Iterator[str]:
-    source = decision.fact.text if decision.fact else evidence.trusted
+@dataclass(frozen=True)
+class Sources:
+    trusted: str  # the user's words, a proposal that they agreed to, calls that worked, and what is stored
+    failed: str  # calls that did not work
+    output: str  # results, which may lend a name or a number, but no command, flag or address
+
+    @classmethod
+    def of(cls, lesson: Lesson, change: Change, knowledge: Knowledge) -> "Sources":
+        answered = max((i for i, turn in enumerate(lesson.turns) if turn.speaker == "user"), default=0)
+        agreed = [t.text for t in lesson.turns[:answered] if t.speaker == "assistant" and lesson.sure == "stated"]
+        skills = [skill for name in change.skills if (skill := knowledge.skill(name))]
+        stored = [*knowledge.memory, *knowledge.user, *(f"{f}\n{t}" for s in skills for f, t in s.files.items())]
+        worked = [f"{turn.tool} {_unescaped(turn.call)}" for turn in lesson.calls if turn.worked]
+        entry = [lesson.entry.text] if lesson.entry else []
+        return cls(
+            "\n".join([lesson.owners_words, lesson.project, *entry, *agreed, *worked, *stored, *change.skills]),
+            "\n".join(f"{turn.tool} {_unescaped(turn.call)}" for turn in lesson.calls if turn.failed),
+            "\n".join(turn.text for turn in lesson.calls if turn.failed or turn.shell),
+        )
+
+
+def _unescaped(call: str) -> str:
+    return call.replace('\\"', '"').replace("\\n", "\n")
+
+
+def invented(change: Change, lesson: Lesson, knowledge: Knowledge) -> Iterator[str]:
+    sources = Sources.of(lesson, change, knowledge)
+    results = [bare(turn.text) for turn in lesson.turns if turn.speaker in ("tool", "other")]
     for edit in change.edits:
-        if not (added := edit.added):
+        added = _new_text(edit)
+        if not added:
             continue
-        # A preference comes from the user's words alone; other lessons may draw on commands that worked.
-        given = source if edit.place == "user" else f"{source}\n{evidence.trusted}"
-        trusted = f"{given}\n{edit.before or ''}"
-        yield from _made_up(added, trusted)
-        if calls_broken(added) and not calls_broken(edit.before or ""):
-            yield "that a tool is broken is no lesson; say what works"
-        if evidence.failure:
-            yield from _failure_problems(edit, evidence.failure, decision, trusted)
-        elif decision.fact:
-            yield from _wording_problems(edit, decision.fact.text)
-            if decision.fact.type == "environment_fact":
-                yield from _fact_problems(edit, decision.fact.text)
+        if edit.place == "user" and not (lesson.owners_words or lesson.entry):
+            yield "only the user's own words may go into their profile"
+        yield from _made_up(added, sources, lesson)
+        yield from _commands_never_run(edit, added, sources)
+        letters, known = bare(added), bare(sources.trusted + sources.failed)
+        runs = (letters[start : start + _COPIED_RUN] for start in range(len(letters) - _COPIED_RUN + 1))
+        if any(run in result and run not in known for run in runs for result in results):
+            yield "tool output may not be copied in; say briefly, in your own words, what was found"
 
 
-def invented_in_new_text(change: Change, evidence: Evidence, knowledge: Knowledge) -> Iterator[str]:
-    """For changes that carry stored text or seen steps from one place to another."""
-    involved = [skill for name in change.skills if (skill := knowledge.skill(name))]
-    stored = [text for skill in involved for pair in skill.files.items() for text in pair]
-    trusted = "\n".join([evidence.trusted, *change.skills, *stored, *(edit.before or "" for edit in change.edits)])
-    for edit in change.edits:
-        added = edit.added[body_offset(edit.added) :] if edit.before is None else edit.added
-        yield from _made_up(added.replace("/merged-", "/"), trusted)
+def _new_text(edit: Edit) -> str:
+    if edit.place == "skill" and edit.before is None and edit.after:
+        return f"{described(edit.after)}\n{edit.after[body_offset(edit.after) :]}"
+    return edit.added.replace("/merged-", "/")
 
 
-def _made_up(added: str, trusted: str) -> Iterator[str]:
-    known = normal(trusted)
-    added = "\n".join(line for line in added.splitlines() if not _copied(line, trusted))
-    if made_up := sorted(value for value in values(added) if not occurs(value, known)):
-        yield f"{', '.join(made_up)} is not in the evidence"
+def _made_up(added: str, sources: Sources, lesson: Lesson) -> Iterator[str]:
+    named = f"{sources.trusted}\n{sources.failed}"
+    added = "\n".join(line for line in added.splitlines() if f"\n{line}\n" not in named)  # spares a long merge
+
+    def supplied(value: str) -> bool:
+        if occurs(value, named):
+            return True
+        if sort_of(value) in ("flag", "address") or (hosts(value) and sort_of(value) == "name"):
+            return False
+        return occurs(value, sources.output) or _worked_out(value, added, lesson)
+
+    if made_up := sorted(value for value in literals(added) if not supplied(value)):
+        yield f"{', '.join(made_up)} is neither in the user's words nor in a call that worked"
     for path in re.findall(r"(?<![\w>])~?/[\w./-]*\w", added, re.ASCII):
-        if path not in trusted and normal(path) in known:
-            yield f"write {path} in the letter case that the evidence has"
-    for _, command in shell.commands_in(added):
-        words = shell.without_placeholders(normal(command)).replace("=", " ").split()
-        if any(word.strip("\"'") not in known for word in words):
-            yield f"`{command}` was never seen to work"
+        if path not in named and normal(path) in normal(named):
+            yield f"write {path} in the letter case that the chat has"
 
 
-def _copied(line: str, trusted: str) -> bool:
-    """A whole line of trusted text, which spares a long merge the search for each value."""
-    return not line.lstrip().startswith("```") and f"\n{line}\n" in trusted
+def _worked_out(value: str, added: str, lesson: Lesson) -> bool:
+    """A year near the chat's, or a small number: "five", "2 pm" and "next March" may be written in digits."""
+    year = int(day(lesson.at)[:4] or 0)
+    if re.fullmatch(r"\d{4}", value):
+        return abs(int(value) - year) <= 5
+    small = re.fullmatch(r"\d\d?(?::\d\d)?", value) and not any(occurs(value, c) for _, c in shell.commands_in(added))
+    return bool(small and lesson.owners_words)
 
 
-def _wording_problems(edit: Edit, said: str) -> Iterator[str]:
-    if script(edit.added) not in (script(said), script(edit.removed or said)):
-        yield f"write in the user's language ({script(said)})"
-        return
-    new = terms(edit.added) - terms(edit.removed)
-    if not terms(edit.added) or len(new & terms(said)) < MIN_GROUNDED * len(new) * (1 if said.isascii() else 0.7):
-        yield "use the user's own words; the text says things that they did not"
-    elif not new and not edit.removed:
-        yield "the text adds nothing"
-    affirmed = terms(" ".join(clause for clause in clauses(said) if not negates(clause)))
-    denied = [terms(clause) - affirmed for clause in clauses(said) if negates(clause)]
-    if not negates(edit.added) and any(len(found & new) * 2 > len(found) for found in denied):
-        yield "the user said not to; keep that meaning"
-
-
-def _fact_problems(edit: Edit, said: str) -> Iterator[str]:
-    if _answers_the_question(edit, said):
-        yield "leave out what the user only asked"
-    if edit.before is None and names_a_place(without_questions(said)) and not names_a_place(edit.added):
-        yield "keep the path or address that the user gave"
-
-
-def _answers_the_question(edit: Edit, said: str) -> bool:
-    """In "Scans go in ~/scans. Is the lease there?", nothing is said of the lease."""
-    if not is_question(said) or not (parts := clauses(said)):
-        return False
-    stated = terms(" ".join(parts[:-1]))
-    asked = terms(parts[-1]) - stated - terms(edit.before or "")
-    return len(stated) >= len(asked) and len(asked & terms(edit.added)) >= (2 if said.isascii() else 3)
-
-
-def _failure_problems(edit: Edit, failure: Failure, decision: Decision, trusted: str) -> Iterator[str]:
-    error, added = failure.error, edit.added
-    runs = (error[start : start + _QUOTED_RUN] for start in range(len(error) - _QUOTED_RUN + 1))
-    if any(run in added and run not in trusted for run in runs):
-        yield "tool output may not be copied in"
-    if len(terms(shell.without_placeholders(added)) - terms(trusted)) > 8:
-        yield "the text says more than the evidence does"
-    if edit.place != "skill":
-        if shell.program(failure.recovery) not in added:
-            yield f"the note must name what worked: {failure.recovery}"
-        return
-    stated = decision.match.stated if decision.match else ""
-    worked = (failure.recovery, shell.in_form_of(stated, failure.command, failure.recovery))
-    commands = [command for _, command in shell.commands_in(edit.after or "")]
-    # Word for word: a command of nothing but placeholders would fit anything.
-    stating = [command for command in commands if len(shell.tokens(command)) >= len(shell.tokens(worked[1]))]
-    if not any(form in added or any(shell.fits(command, form) for command in stating) for form in worked):
-        yield f"the skill must give the command that worked: {worked[1]}"
+def _commands_never_run(edit: Edit, added: str, sources: Sources) -> Iterator[str]:
+    """A command that only failed may be named in prose, as what to avoid. It may not stand as a step to copy."""
+    trusted, failed = normal(sources.trusted), normal(sources.failed)
+    text = edit.after or ""
+    fenced, old = fenced_lines(text), {command for _, command in shell.commands_in(edit.before or "")}
+    for line, command in shell.commands_in(text):
+        words = re.findall(r"[\w./~-]*\w", shell.without_placeholders(normal(command)))
+        if command in old or len(command.split()) < 2 or command.split()[0] not in added:
+            continue
+        if any(word not in trusted and (line in fenced or word not in failed) for word in words):
+            yield f"`{command}` was never seen to work; code marks are only for what was run or dictated"

@@ -16,10 +16,12 @@ from hsi.domain.knowledge import (
     unstamped,
 )
 from hsi.observe.redact import MASK, has_secret
+from hsi.text.markdown import damage
 
-MAX_PATCH_GROWTH = 800
+MAX_PATCH_GROWTH = 2000
 MAX_NEW_SKILL_CHARS = 6000
 MAX_NOTE_CHARS = 400
+_STEPS = ("steps", "memory_to_skill")
 
 
 def target_problems(change: Change, decision: Decision, knowledge: Knowledge) -> Iterator[str]:
@@ -73,9 +75,11 @@ def _skill_problems(edit: Edit, change: Change, decision: Decision, knowledge: K
     old, new = edit.before or "", edit.after or ""
     if len(new) > MAX_FILE_CHARS:
         yield f"{edit.target} would pass Hermes's limit of {MAX_FILE_CHARS:,} characters"
-    if change.kind == "patch":
-        if len(new) - len(old) > (MAX_NEW_SKILL_CHARS if decision.operation == "steps" else MAX_PATCH_GROWTH):
+    if change.kind in ("patch", "memory_to_skill"):
+        if len(new) - len(old) > (MAX_NEW_SKILL_CHARS if decision.operation in _STEPS else MAX_PATCH_GROWTH):
             yield f"a patch may add at most {MAX_PATCH_GROWTH} characters"
+        if edit.file.endswith(".md") and (damaged := damage(old, new)):
+            yield damaged
         old, new = unstamped(old), unstamped(new)
         fixed = edit.file == SKILL_FILE and decision.operation not in ("repair", "describe")
         if fixed and old[: body_offset(old)] != new[: body_offset(new)]:

@@ -1,15 +1,15 @@
 """Text that is moved, merged or compacted arrives whole before its source goes."""
 
-import re
 from collections.abc import Iterator
 
-from hsi.domain.archiving import archive_obstacle, rehomed, renamed
 from hsi.domain.change import Change, Edit
 from hsi.domain.knowledge import Knowledge, Skill
-from hsi.domain.lines import plain_line
-from hsi.domain.text import FILLER, clauses, occurs, terms, values
+from hsi.guards.archiving import archive_obstacle, rehomed, renamed
+from hsi.text.literals import literals, occurs
+from hsi.text.markdown import plain_line
+from hsi.text.words import terms
 
-MAX_COMPACTION_STEPS = 3
+MAX_COMPACTION_STEPS = 6
 
 
 def transfer_problems(change: Change, before: Knowledge, after: Knowledge) -> Iterator[str]:
@@ -31,8 +31,10 @@ def transfer_problems(change: Change, before: Knowledge, after: Knowledge) -> It
 
 
 def _arrived(text: str, target: str, after: Knowledge) -> bool:
-    skill = after.skill(target.removeprefix("skill:")) if target.startswith("skill:") else None
-    there = skill.text if skill else "\n".join(note.text for note in after.notes() if note.store == target)
+    """In the other store word for word. In a skill it may be reworded, with every command and value."""
+    if skill := after.skill(target.removeprefix("skill:")) if target.startswith("skill:") else None:
+        return all(occurs(value, "\n".join(skill.files.values())) for value in literals(text))
+    there = "\n".join(note.text for note in after.notes() if note.store == target)
     return " ".join(text.lstrip("-*+ ").split()) in " ".join(there.split())
 
 
@@ -67,32 +69,12 @@ def _unmerged(source: Skill, survivor: Skill) -> Iterator[str]:
 
 
 def compaction_problems(steps: tuple[Edit, ...], after: Knowledge) -> Iterator[str]:
-    """Each fact survives within one line of the store, and nothing new appears."""
+    """Every value survives, and none appears. Whether every fact does is for the evaluator."""
     if len(steps) > MAX_COMPACTION_STEPS:
         yield f"at most {MAX_COMPACTION_STEPS} steps may make room"
-    old = "\n".join(step.before or "" for step in steps)
+    old, kept = "\n".join(step.before or "" for step in steps), "\n".join((*after.memory, *after.user))
     for step in steps:
-        if terms(step.added) - terms(old) - FILLER or any(not occurs(value, old) for value in values(step.added)):
-            yield "making room may add nothing new"
-        lines = [note.text for note in after.notes() if note.store == step.place]
-        for line in step.removed.splitlines():
-            if not any(keeps(line, candidate) for candidate in lines):
-                yield f"a fact would be lost from “{line[:80]}”"
-
-
-def keeps(old: str, new: str) -> bool:
-    """Whether `new` still states all of `old`, with its values in the same order and its negations."""
-    wanted = [value for value in re.findall(r"\S+", old) if values(value)]
-    places = [new.casefold().find(min(values(word))) for word in wanted]
-    if any(not occurs(value, new) for value in values(old)) or (
-        len(set(wanted)) == len(wanted) and places != sorted(places)
-    ):
-        return False
-    for clause in clauses(old):
-        needed = terms(clause) - FILLER
-        # Character pairs break at every cut, so unspaced scripts get some slack.
-        slack = 0 if clause.isascii() else len([term for term in needed if not term.isascii()]) // 4
-        missing = needed - terms(new)
-        if len(missing) > slack or any(term.isascii() for term in missing):
-            return False
-    return True
+        if new := sorted(value for value in literals(step.added) if not occurs(value, old)):
+            yield f"making room may add nothing new, such as {', '.join(new)}"
+        if gone := sorted(value for value in literals(step.removed) if not occurs(value, kept)):
+            yield f"making room would lose {', '.join(gone)}"

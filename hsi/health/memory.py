@@ -8,13 +8,20 @@ from hsi.domain.decision import HOME_OF
 from hsi.domain.finding import Finding, FindingKind, finding_id
 from hsi.domain.knowledge import STORES, Knowledge, Note, Store
 from hsi.domain.note_record import NoteRecord
-from hsi.domain.text import calls_broken, clauses, normal, shorten
 from hsi.observe.redact import redact
+from hsi.text.words import normal, shorten
 
 COLD_SECONDS = 365 * 86_400
 NEARLY_FULL = 0.85
 
 _PLACES = {"user": "USER.md", "memory": "MEMORY.md", "skill": "a skill"}
+# These patterns only choose what the user is asked to look at. No edit depends on them.
+_BROKEN = re.compile(
+    r"\b(?:is|are|seems|be) (?:\w+ )?(?:broken|unusable)|(?:does ?n[o'’]t|do ?n[o'’]t|never|not) work(?:s|ing)?\b"
+    r"|always fails|no funciona|ne (?:marche|fonctionne) pas|funktioniert nicht|не работает"
+    r"|壊れて|動かない|使えない|坏了|不能用|无法使用|고장|작동하지 않|동작하지 않"
+)
+_CLAUSE_END = re.compile(r"[;；。，、!！?？\n]|[.,](?:\s|$)| and | but ")
 _FINISHED = re.compile(
     r"\b(?:done|finished|completed?|merged|resolved|shipped|closed|terminad[oa]|erledigt|готово)\b|terminé|完了|完成|완료"
 )
@@ -105,10 +112,10 @@ def _placement(entry: _Entry, record: NoteRecord) -> Iterator[Finding]:
 
 def _outdated(entry: _Entry, record: NoteRecord, last_worked: Mapping[str, float]) -> Iterator[Finding]:
     claimed = max(record.created, record.reworded, record.last_verified)
-    for clause in filter(calls_broken, clauses(entry.note.text)):
+    for clause in filter(_BROKEN.search, _CLAUSE_END.split(normal(entry.note.text))):
         # The claim is about what precedes it: "X does not work with git" says nothing against git.
-        words = re.finditer(r"[\w+-]+(?:\.\w+)*", clause := normal(clause), re.ASCII)
-        subjects = [word[0] for word in words if calls_broken(clause[word.end() :])]
+        words = re.finditer(r"[\w+-]+(?:\.\w+)*", clause, re.ASCII)
+        subjects = [word[0] for word in words if _BROKEN.search(clause[word.end() :])]
         if tool := next((name for name in subjects if last_worked.get(name, 0) > claimed), ""):
             why = f"it says that {tool} does not work, but {tool} has worked since, and the agent may be avoiding it"
             yield entry.finding("outdated_claim", why, "remove the claim, or say exactly what fails")

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 
 from hsi.domain.decision import Proposal
 from hsi.domain.knowledge import Knowledge, Note
+from hsi.domain.lesson import Bearing
 from hsi.domain.note_record import NoteRecord
-from hsi.domain.text import likeness, terms
 from hsi.observe.redact import redact
+from hsi.text.words import likeness, terms
 
 Records = dict[str, NoteRecord]
 _REWORDING = 0.4  # the least share of words that two wordings of one entry have in common
@@ -63,23 +64,24 @@ def with_answers(records: Records, knowledge: Knowledge, proposals: Iterable[Pro
         evidence, fact = proposal.evidence, proposal.decision.fact
         if proposal.bucket == "apply" and proposal.change:
             _note_our_writes(result, knowledge, proposal, now)
-        if not fact or fact.withdrawn:
+        if not fact:
             continue
-        if evidence.kind == "entry" and evidence.note:
-            _set(
-                result,
-                evidence.note.id,
-                type=fact.type,
-                unsure=fact.unsure or (proposal.bucket == "defer" and proposal.final),
-            )
-        elif evidence.kind == "entry_pair" and evidence.note and evidence.other:
-            if not proposal.undecided and (record := result.get(evidence.note.id)):
-                # A skip is the planner's word that they do not disagree.
-                open_still = fact.relation == "contradicts" and proposal.bucket in ("defer", "block")
-                others = [key for key in record.contradicts if key != evidence.other.id and key in result]
-                _set(result, evidence.note.id, contradicts=(*others, *[evidence.other.id] * open_still))
-        elif fact.relation == "repeats" and fact.related and (record := result.get(fact.related.id)):
-            _set(result, fact.related.id, last_verified=max(record.last_verified, evidence.at or now))
+        if evidence.note:
+            _set(result, evidence.note.id, type=fact.type, unsure=False)
+        if evidence.note and evidence.other and not proposal.undecided and (record := result.get(evidence.note.id)):
+            # A skip is the planner's word that they do not disagree.
+            open_still = fact.relation == "contradicts" and proposal.bucket in ("defer", "block")
+            others = [key for key in record.contradicts if key != evidence.other.id and key in result]
+            _set(result, evidence.note.id, contradicts=(*others, *[evidence.other.id] * open_still))
+    return result
+
+
+def with_bearings(records: Records, bearings: Iterable[Bearing]) -> Records:
+    """An entry that the user said again still holds."""
+    result = dict(records)
+    for bearing in bearings:
+        if bearing.how == "said_again" and bearing.entry and (record := result.get(bearing.entry.id)):
+            _set(result, bearing.entry.id, last_verified=max(record.last_verified, bearing.at))
     return result
 
 
@@ -89,8 +91,8 @@ def _note_our_writes(records: Records, knowledge: Knowledge, proposal: Proposal,
         return
     for key in change.without_compaction().written_notes(knowledge):
         _set(records, key, owner="ai", source="auto-extracted", writer="improve", last_verified=now)
-        if fact:
-            _set(records, key, type=fact.type, unsure=fact.unsure)
+        if fact and fact.store == change.target:
+            _set(records, key, type=fact.type, unsure=False)
 
 
 def _set(records: Records, key: str, **fields: object) -> None:

@@ -26,8 +26,10 @@ class Engine:
     supports_response_schema = True  # without both of these DSPy sends no json_schema
     supported_params = frozenset({"response_format", "temperature", "max_tokens"})
 
-    def __init__(self, chat: Chat | Mapping[RouteKey, Chat], meter: Meter, remember: bool = False) -> None:
-        self.chat, self.meter = chat, meter
+    def __init__(
+        self, chat: Chat | Mapping[RouteKey, Chat], meter: Meter, remember: bool = False, counted_as: str = ""
+    ) -> None:
+        self.chat, self.meter, self._counted_as = chat, meter, counted_as
         self._replies: dict[str, ChatReply] | None = {} if remember else None
         self._context = contextvars.copy_context()  # DSPy's worker threads lose Hermes's profile otherwise
         self._rejected: dict[RouteKey, int] = {}
@@ -56,9 +58,9 @@ class Engine:
         replies = {} if self._replies is None or request.temperature else self._replies  # a sample is drawn anew
         key = digest(route, repr(request.messages), repr(request.response_format))
         if key not in replies:
-            self.meter.check()
-            replies[key] = self._ask(route, request)
-            self.meter.count(role, replies[key])
+            with self.meter.calling():
+                replies[key] = self._ask(route, request)
+                self.meter.count(self._counted_as or role, replies[key])
         return replies[key]
 
     def _ask(self, route: RouteKey, request: ChatRequest) -> ChatReply:
@@ -84,10 +86,13 @@ class Engine:
                 return reply
 
 
-def chat_lm(chat: Chat | Mapping[RouteKey, Chat], meter: Meter | None = None, remember: bool = False) -> dspy.LM:
+def chat_lm(
+    chat: Chat | Mapping[RouteKey, Chat], meter: Meter | None = None, remember: bool = False, counted_as: str = ""
+) -> dspy.LM:
     """No DSPy cache, which would pickle private answers into the home folder, whichever model gave them.
 
-    With `remember`, this LM answers a repeated request from memory, at no cost.
+    With `remember`, this LM answers a repeated request from memory, at no cost. `counted_as` takes the place
+    of the roles' names in the usage.
     """
-    engine = Engine(chat, meter or Meter(), remember)
+    engine = Engine(chat, meter or Meter(), remember, counted_as)
     return dspy.LM("hsi/routed", engine=engine, cache=False, num_retries=0, temperature=0.0)

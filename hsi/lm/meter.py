@@ -3,6 +3,8 @@
 import math
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from hsi.domain.chat import ChatReply
 from hsi.domain.usage import Usage
@@ -33,6 +35,7 @@ class Meter:
         self.calls, self.tokens, self.minutes = calls, tokens, minutes
         self.usage = Usage()
         self._started = time.monotonic()
+        self._begun = 0
         self._lock = threading.Lock()
 
     @property
@@ -50,6 +53,21 @@ class Meter:
             raise BudgetSpent(f"the budget of {self.tokens:g} tokens is spent")
         if self.seconds_left <= 0:
             raise BudgetSpent(f"the budget of {self.minutes:g} minutes is spent")
+
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        """Calls in flight count, so that overlapping ones cannot pass the limit together."""
+        with self._lock:
+            self.check()
+            if self._begun >= self.calls:
+                raise BudgetSpent(f"the budget of {self.calls:g} model calls is spent")
+            self._begun += 1
+        try:
+            yield
+        except BaseException:
+            with self._lock:
+                self._begun -= 1
+            raise
 
     def count(self, role: str, reply: ChatReply) -> None:
         with self._lock:

@@ -6,10 +6,10 @@ from itertools import pairwise
 from pathlib import Path
 
 from hsi.domain.settings import Settings
-from hsi.domain.text import shorten
 from hsi.host.cron.schedule import JobState, script_minutes
 from hsi.host.history.pulse import last_message_at
 from hsi.store.runs import RunLine
+from hsi.text.words import shorten
 
 APPROVE = "review them in a chat with `/skills pending` and `/memory pending`"
 RAISE_BUDGET = "raise the settings budget.calls, budget.tokens or budget.changes, or run `improve` more often"

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from hsi.domain.text import shorten
 from hsi.domain.usage import Usage
+from hsi.text.words import shorten
 
 Style = Literal["", "heading", "added", "removed", "quiet", "warning"]
 _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

@@ -6,9 +6,9 @@ from pathlib import Path
 from hsi.domain.decision import Proposal
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import STORES, Knowledge
-from hsi.domain.text import shorten
 from hsi.domain.value import Value, digest
 from hsi.store.files import Stored, load, runtime_dir, save
+from hsi.text.words import shorten
 
 MAX_ATTEMPTS = 3  # at an item whose replies cannot be used; then it rests like any deferred one
 
@@ -24,7 +24,7 @@ class Resting(Value):
     because: str = ""
     needs_user: bool = False
     waits: bool = False  # for room in a full store
-    held: Evidence | None = None  # such a fact is kept, since its chat will leave the window
+    held: Evidence | None = None  # the words of such a fact, as release 0.1.0 kept them
 
 
 class Reviewed(Stored):
@@ -50,7 +50,11 @@ class Reviewed(Stored):
         Evidence from the inventory has no time; it is remembered for as long as its id is among `stored`.
         """
         decided = {key: at for key, at in self.decided.items() if at >= since or key in stored}
-        resting = {key: item for key, item in self.resting.items() if item.at >= since or key in stored or item.held}
+        resting = {
+            key: item
+            for key, item in self.resting.items()
+            if item.at >= since or key in stored or item.waits or item.held
+        }
         still_open: dict[str, Resting] = {}
         for proposal in proposals:
             evidence, fact = proposal.evidence, proposal.decision.fact
@@ -65,7 +69,6 @@ class Reviewed(Stored):
                 tried = self.resting[key].attempts if key in self.resting else 0
                 attempts = tried + 1 if proposal.undecided else 0
                 target = _depends_on(proposal, knowledge)
-                earlier = self.resting[key].held if key in self.resting and proposal.undecided else None
                 still_open[key] = Resting(
                     at=evidence.at,
                     target=target,
@@ -74,7 +77,6 @@ class Reviewed(Stored):
                     reason=proposal.reason,
                     because=shorten(proposal.because, 400),
                     needs_user=proposal.needs_user or attempts >= MAX_ATTEMPTS,
-                    held=evidence.only(key) if proposal.waits and evidence.at else earlier,
                     waits=proposal.waits,
                 )
         decided = {key: at for key, at in decided.items() if key not in still_open}

@@ -20,7 +20,6 @@ _PRELUDE = re.compile(rf"^\s*(?:{_SETTING})*")
 _OUTPUT_FILTER = re.compile(r"(?:\s*2>&1|\s*\| *(?:tail|head|cat|less)\b[^|;&\n]*|\s*\|\| *true)+$")
 _COMPOUND = re.compile(r"""["']|<<|\b(?:do|then)\s|\$\(""")
 _OPEN_ENDED = re.compile(r"\.\.\.|…|[<{\[](?:options?|flags?|args)", re.IGNORECASE)
-_FORCING = re.compile(r"--force|--no-verify|--insecure|--no-check|--break-system|--skip-(?:check|verif|test)|-[fk]$")
 _SUBCOMMAND = re.compile(r"[a-z][a-z:_-]*|\S+\.(?:py|sh|js|ts|rb)")
 _PROBE = re.compile(r"(?:^| )(?:--help|help|--version|version|--dry-run)(?: |$)|^\S+(?: [a-z-]+)? -[hV]$")
 _LOOKING = frozenset(
@@ -58,17 +57,10 @@ def chained(command: str) -> list[str]:
     return [part for part in (_prelude(command) + first, *others) if part]
 
 
-def differing(failed: str, worked: str) -> tuple[str, str] | None:
-    """Of two chains, the one step that was changed."""
-    old, new = ([part for part in chained(command) if not only_looks(part)] for command in (failed, worked))
-    gone, came = [part for part in old if part not in new], [part for part in new if part not in old]
-    return (gone[0], came[0]) if len(gone) == len(came) == 1 else None
-
-
-def forces(failed: str, worked: str) -> bool:
-    """Whether the retry only got through by overriding a safety check."""
-    added = set(tokens(worked)) - set(tokens(failed))
-    return any(_FORCING.match(word) and (len(word) > 2 or len(added) == 1) for word in added)
+def runs_alone(command: str) -> bool:
+    """Whether the exit code is that of the one command: no pipe, chain, background start or substitution."""
+    rest = re.sub(r"""'[^']*'|"[^"$`]*"|\d?>&\d""", "", _PRELUDE.sub("", command.replace("\\\n", " "), count=1))
+    return not re.search(r"[|&;\n`]|\$\(|^(?:nohup|setsid|screen|tmux)\b", rest.strip())
 
 
 def tokens(command: str) -> list[str]:
@@ -137,6 +129,11 @@ def commands_in(text: str) -> Iterator[tuple[int, str]]:
             held = ""
 
 
+def states(text: str, command: str) -> bool:
+    """Whether a skill's text gives this command."""
+    return program(command) in text and any(fits(stated, command) for _, stated in commands_in(text))
+
+
 def in_form_of(template: str, failed: str, worked: str) -> str:
     """The command that worked, with that run's own arguments turned back into the skill's."""
     stated, ran = tokens(template), tokens(failed)
@@ -173,26 +170,3 @@ def _fixed_prelude(template: str, failed: str, worked: str) -> str:
 def _prelude(command: str) -> str:
     found = _PRELUDE.match(command)
     return found.group() if found else ""
-
-
-def common_form(runs: list[str]) -> str:
-    """One command that stands for several runs: an argument that differed becomes a placeholder."""
-    latest = tokens(runs[-1])
-    varied: set[int] = set()
-    for run in runs[:-1]:
-        for tag, i, j, _, _ in difflib.SequenceMatcher(None, latest, tokens(run), autojunk=False).get_opcodes():
-            if tag == "replace":
-                varied.update(range(max(i, 1), j))
-    return _prelude(runs[-1]) + " ".join(
-        _placeholder(latest, i) if i in varied else token for i, token in enumerate(latest)
-    )
-
-
-def _placeholder(words: list[str], index: int) -> str:
-    word, previous = words[index], words[index - 1]
-    if word.startswith("--"):
-        flag, equals, _ = word.partition("=")
-        return f"{flag}=<{flag.lstrip('-')}>" if equals else word
-    if extension := re.search(r"\.[A-Za-z]\w{0,4}$", word):
-        return f"<file>{extension.group()}"
-    return f"<{previous.lstrip('-')}>" if re.fullmatch(r"--[\w-]+", previous) else "<value>"

@@ -5,9 +5,8 @@ from collections import defaultdict
 from hsi.domain.knowledge import Skill
 from hsi.domain.rehearsal import Use
 from hsi.domain.session import Session
-from hsi.evidence.attribution import states
-from hsi.evidence.failures import is_shell, loaded_name
 from hsi.observe.redact import clip
+from hsi.sources.chats import is_shell, loaded_name
 from hsi.text import shell
 
 _CHATS_KEPT = 3
@@ -40,7 +39,7 @@ class SkillUses:
         found: dict[str, Use] = {}
         for request, commands in reversed(self._chats.get(skill.name, [])):
             for index, command in enumerate(commands):
-                if len(found) < _REHEARSED and shell.shape(command) not in found and states(skill, command):
+                if len(found) < _REHEARSED and shell.shape(command) not in found and shell.states(skill.text, command):
                     before = tuple(clip(step, 200) for step in commands[:index][-4:])
                     use = Use(request=clip(request, 400), steps_before=before, worked=clip(command, 600))
                     found[shell.shape(command)] = use

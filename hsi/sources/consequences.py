@@ -2,24 +2,27 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from hsi.domain.decision import Decision, Proposal, lesson_of
+from hsi.compat import lesson_of
+from hsi.domain.decision import Proposal
 from hsi.domain.episode import Episode
 from hsi.domain.evidence import Evidence, Said
 from hsi.domain.finding import Finding
 from hsi.domain.knowledge import Knowledge
+from hsi.domain.lesson import Bearing, Earlier
 from hsi.domain.outcome import Outcome
-from hsi.domain.text import shorten
 from hsi.domain.value import digest
+from hsi.sources.watcher import objection
 from hsi.text.frontmatter import repaired
+from hsi.text.words import shorten
 
-_SHOWS_A_WRONG_VERDICT = ("followed_and_wrong", "objected", "undone_by_hand")
+SHOWS_A_WRONG_VERDICT = ("followed_and_wrong", "objected", "undone_by_hand")
 
 
 def consequences(episodes: Iterable[Episode], outcomes: Mapping[str, Outcome]) -> Iterator[Evidence]:
     for episode in episodes:
         outcome = outcomes.get(episode.id, Outcome())
         recurred_in_skill = outcome.cause in ("never_loaded", "ignored") and episode.change.skills
-        if episode.change.kind == "restore" or not (recurred_in_skill or outcome.cause in _SHOWS_A_WRONG_VERDICT):
+        if episode.change.kind == "restore" or not (recurred_in_skill or outcome.cause in SHOWS_A_WRONG_VERDICT):
             continue
         added = shorten(" ".join(edit.added for edit in episode.change.edits), 300)
         failure = episode.evidence.failure
@@ -50,8 +53,19 @@ def refused_lessons(episodes: Iterable[Episode], outcomes: Mapping[str, Outcome]
     return tuple(
         lesson_of(episode.evidence, episode.decision)
         for episode in episodes
-        if outcomes.get(episode.id, Outcome()).cause in (*_SHOWS_A_WRONG_VERDICT, "restored")
+        if outcomes.get(episode.id, Outcome()).cause in (*SHOWS_A_WRONG_VERDICT, "restored")
     )
+
+
+def refusals(episodes: Iterable[Episode], outcomes: Mapping[str, Outcome], now: float) -> Iterator[Earlier]:
+    """The same for the planner, which knows a lesson again in other words."""
+    for episode in episodes:
+        outcome = outcomes.get(episode.id, Outcome())
+        added = shorten(" ".join(edit.added for edit in episode.change.without_compaction().edits), 300)
+        if added and outcome.cause in (*SHOWS_A_WRONG_VERDICT, "restored"):
+            by_hand = outcome.cause == "undone_by_hand"
+            at = episode.at if by_hand else outcome.at
+            yield Earlier(status="refused", text=added, at=at, gone_by=(outcome.at or now) if by_hand else at)
 
 
 def repairs(findings: Iterable[Finding], knowledge: Knowledge) -> Iterator[Evidence]:
@@ -70,25 +84,22 @@ def repairs(findings: Iterable[Finding], knowledge: Knowledge) -> Iterator[Evide
             )
 
 
-def follow_up(evidence: Evidence, knowledge: Knowledge) -> Decision | Proposal:
-    """The one option for an outcome or a finding, or the ending when there is none."""
-    name = next(iter(evidence.skills), "")
-    patch = Decision(action="mutate_skill", maintenance_action="patch", skill=name)
-    if evidence.earlier:
-        restore = Decision(action="mutate_skill" if name else "mutate_memory", operation="restore", skill=name)
-        if evidence.earlier.inverse(knowledge):
-            return restore
-        if evidence.cause == "objected" and evidence.earlier.kind in ("merge", "archive"):
-            reason = f"you objected; bring it back with `hermes curator restore {evidence.earlier.skills[-1]}`"
-            return Proposal(evidence=evidence, decision=restore, bucket="defer", reason=reason, needs_user=True)
-    if evidence.cause in _SHOWS_A_WRONG_VERDICT:
-        return Decision(action="calibrate_evaluator")
-    skill = knowledge.skill(name)
-    if not skill or not skill.editable:
-        return Proposal(evidence=evidence, bucket="skip", reason="the skill is gone or protected now")
-    if evidence.cause == "ignored":
-        if not evidence.worked:
-            return Proposal(evidence=evidence, bucket="skip", reason="there is no one step to bring forward")
-        return patch.model_copy(update={"operation": "emphasise"})
-    mechanical = evidence.finding and evidence.finding.kind != "long_description"
-    return patch.model_copy(update={"operation": "repair" if mechanical else "describe"})
+def remembered(proposal: Proposal | Episode) -> Earlier | None:
+    """A decided lesson, as the planner is later shown it."""
+    lesson = proposal.decision.lesson
+    if not lesson or lesson.entry:
+        return None
+    if isinstance(proposal, Episode) or proposal.bucket == "apply":
+        return Earlier(status="written", text=lesson.text, at=lesson.at, lesson=lesson)
+    if proposal.hint or proposal.inbox:
+        return Earlier(status="hint" if proposal.hint else "waiting", text=lesson.text, at=lesson.at, lesson=lesson)
+    return None
+
+
+def objections(bearings: Iterable[Bearing], episodes: Iterable[Episode]) -> Iterator[Evidence]:
+    """The changes that the user asked to undo."""
+    asked = {bearing.episode: bearing for bearing in bearings if bearing.how == "undo"}
+    for episode in reversed(list(episodes)):
+        if (bearing := asked.get(episode.id)) and bearing.at > episode.at:
+            outcome = Outcome(verdict="reverted", cause="objected", objection=objection(bearing))
+            yield from consequences([episode], {episode.id: outcome})

@@ -1,5 +1,6 @@
-"""Rehearses a patch before it is written. Nothing is executed. Imports DSPy."""
+"""Rehearses a patch before it is written. Nothing is executed."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import dspy
@@ -7,15 +8,14 @@ import dspy
 from hsi.domain.change import Edit
 from hsi.domain.decision import Proposal
 from hsi.domain.evidence import Failure
-from hsi.domain.knowledge import Knowledge, body_offset
-from hsi.domain.lines import section
 from hsi.domain.rehearsal import Rehearsal, Use
 from hsi.lm.engine import caller
 from hsi.modules.adapter import CompactAdapter
-from hsi.modules.predict import Unparsed
-from hsi.modules.program import SelfImprovement
+from hsi.modules.predict import Unparsed, redacted
 from hsi.text import shell
+from hsi.text.markdown import first_body_line, section
 
+SHOWN_CHARS = 4000
 MAX_STEPS = 3  # that the stand-in may take to reach the step in question
 
 
@@ -31,29 +31,19 @@ class NextCommand(dspy.Signature):
 class Rehearser:
     """The stand-in is no part of the program, so no optimiser ever tunes it. It never sees the recovery."""
 
-    def __init__(self, context_chars: int = 4000) -> None:
-        self._predict, self._context_chars = dspy.Predict(NextCommand), context_chars
+    def __init__(self) -> None:
+        self._predict = dspy.Predict(NextCommand)
 
-    def vetted(self, proposal: Proposal, program: SelfImprovement, knowledge: Knowledge) -> Proposal:
-        """A patch that fails gets one revision, and is otherwise deferred."""
-        try:
-            result = self.rehearse(proposal)
-            if result.verdict == "failed":
-                revised = program.write(proposal, knowledge, f"In rehearsal, {result.summary}.")
-                if revised.bucket == "apply" and revised.change != proposal.change:
-                    proposal, result = revised, self.rehearse(revised).model_copy(update={"revised": True})
-        except Unparsed as error:
-            return proposal.ended("defer", str(error), undecided=True)
-        if result.verdict == "failed":
-            return proposal.ended("defer", f"rehearsal failed: {result.summary}", rehearsal=result)
-        return proposal.model_copy(update={"rehearsal": result})
-
-    def rehearse(self, proposal: Proposal) -> Rehearsal:
+    def rehearse(self, proposal: Proposal, uses: Sequence[Use] = ()) -> Rehearsal:
+        """`uses` are earlier moments at which the skill worked."""
         failure, change, match = proposal.evidence.failure, proposal.change, proposal.decision.match
-        if not (failure and failure.recovery and change and change.kind == "patch" and match):
-            return Rehearsal(verdict="not_rehearsable", summary="no failed step with a step that then worked")
-        if failure.tool != "terminal":
+        if not (failure and failure.recovery and change and change.kind == "patch" and match and match.states_command):
+            return Rehearsal(verdict="not_rehearsable", summary="no failed step of the skill with one that then worked")
+        ran = [step for command in proposal.evidence.worked for step in shell.chained(command)]
+        if failure.tool != "terminal" or (ran and failure.recovery not in ran):
             return Rehearsal(verdict="not_rehearsable", summary="the step is not a shell command")
+        if failure.prerequisite and not any(_states(edit.after or "", failure.recovery) for edit in change.edits):
+            return Rehearsal(verdict="not_rehearsable", summary="the skill's command stays as it is")
         edit = next((edit for edit in change.edits if edit.file == match.file), change.edits[0])
         moment = Use(request=failure.request, steps_before=failure.steps_before, worked=failure.recovery)
         old, new = (self._reach(text or "", match.line, moment, failure) for text in (edit.before, edit.after))
@@ -63,7 +53,7 @@ class Rehearser:
                 return Rehearsal(verdict="not_rehearsable", summary="the stand-in never reached that step", **tried)
             summary = f"the agent would run `{new}`, not `{failure.recovery}`"
             return Rehearsal(verdict="failed", summary=summary, **tried)
-        uses = [use for use in proposal.evidence.uses if _states(edit.before or "", use.worked)]
+        uses = [use for use in uses if _states(edit.before or "", use.worked)]
         uses = [use for use in uses if not shell.fits(match.stated, use.worked)]  # that step is meant to change
         if harmed := next((use for use in uses if self._got_worse(edit, use)), None):
             return Rehearsal(verdict="failed", summary=f"the agent would no longer run `{harmed.worked}`", **tried)
@@ -92,14 +82,15 @@ class Rehearser:
         return command
 
     def _next(self, text: str, line: int, moment: Use) -> str:
-        first = text.count("\n", 0, body_offset(text)) + 1
         about = " ".join([moment.request, *moment.steps_before[-1:]])
-        lines = section(text, first, about, self._context_chars, line)
+        lines = section(text, first_body_line(text), about, SHOWN_CHARS, line)
         token = caller.set(("rehearsal", "editor"))
         try:
             with dspy.context(adapter=CompactAdapter()):
                 done = list(moment.steps_before) or ["(nothing yet)"]
-                answer = self._predict(skill=list(lines.values()), request=moment.request, already_run=done)
+                answer = self._predict(
+                    **redacted({"skill": list(lines.values()), "request": moment.request, "already_run": done})
+                )
         except dspy.AdapterParseError as error:
             raise Unparsed("the stand-in's reply in rehearsal could not be used") from error
         finally:

@@ -1,34 +1,24 @@
-"""Links later observations to episodes, by explicit links only: a signature, a command, a skill or an entry."""
+"""Links later chats to episodes: by a signature, a command or a value, and by what the extractor noted."""
 
 import math
-import re
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from hsi.compat import message_id
 from hsi.domain.change import Edit
 from hsi.domain.episode import Episode
 from hsi.domain.evidence import Cause, Said
 from hsi.domain.knowledge import Knowledge
+from hsi.domain.lesson import Bearing
 from hsi.domain.outcome import Outcome, Tally
 from hsi.domain.session import Event, Session
-from hsi.domain.text import coverage, normal, occurs, terms, values
-from hsi.domain.value import digest
-from hsi.evidence.failures import is_shell, loaded_name, signature
 from hsi.observe.redact import clip
+from hsi.sources.chats import is_shell, loaded_name
+from hsi.sources.failures import signature
 from hsi.text import shell
-
-# Both are needed: "restore the database with db-snapshot" names a skill, and objects to nothing.
-_AGAINST = re.compile(
-    r"\b(?:undo|revert|roll ?back|(?:put|change|switch) (?:\S+ ){1,6}back|(?:is|was|are) wrong|broke|remove"
-    r"|should(?:n['’]t| not) have|did(?:n['’]t| not) (?:ask|want)|never said|deshaz|annule|rückgängig|верни)"
-    r"|元に戻|もとに戻|取り消|間違って|撤销|改回|改错|되돌|원래대로|잘못"
-)
-_OUR_WORK = re.compile(
-    r"\b(?:your|that|this|the|last)(?: \S+)? (?:change|edit|patch|update|fix|note|memory|entry)\b"
-    r"|\byou(?: \w+)? (?:chang|edit|patch|updat|rewr|sav|stor|add)|(?:undo|revert)\b.*\bskill|skill\b.*\bback\b"
-    r"|cambio|modifi|änder|измен|変更|修正|メモ|修改|改动|记忆|변경|수정|메모"
-)
+from hsi.text.literals import literals, occurs
+from hsi.text.words import normal, terms
 
 
 @dataclass
@@ -56,8 +46,10 @@ class _Watch:
         failure, match = episode.evidence.failure, episode.decision.match
         if failure and not skills:
             new = [failure.recovery]
+        elif failure:  # a pitfall may name the failed command, as what to avoid
+            new = [c for c in new if not shell.fits(c, failure.command) or shell.fits(c, failure.recovery)]
         old = [match.stated if match and match.states_command else failure.command] if failure else []
-        telling = {value for value in values(added) ^ values(removed) if len(value) >= 4}
+        telling = {value for value in literals(added) ^ literals(removed) if len(value) >= 4}
         brought = {value for value in telling if value in normal(added)} if not failure else set()
         return cls(episode, until, new, old, brought, telling - brought if added and not failure else set())
 
@@ -88,18 +80,13 @@ class _Watch:
         elif same_trouble or not failure:
             self.since[chat], self.at = "never_loaded" if skill and skill not in loaded else "ignored", event.at
 
-    def see_words(self, event: Event, chat: str, spoken: set[str], objects: bool) -> None:
-        if not self.episode.at < event.at < self.until:
+    def see_bearing(self, bearing: Bearing, dismissed: Container[str]) -> None:
+        if not self.episode.at < bearing.at < self.until:
             return
-        change = self.episode.change
-        added = terms("\n".join(edit.added for edit in change.edits if edit.place != "skill"))
-        about_note = bool(added) and len(added & spoken) >= 0.6 * len(added)
-        if objects and (about_note or any(occurs(normal(name), event.text) for name in change.skills)):
-            self.objection = Said(id=digest(chat, event.text), text=clip(event.text, 600), at=event.at)
-        elif (
-            about_note and change.target == "user" and change.kind != "move" and chat not in self.episode.evidence.chats
-        ):
-            self.since[chat], self.at = "said_again", event.at
+        if bearing.how == "undo" and objection(bearing).id not in dismissed:
+            self.objection = objection(bearing)
+        elif bearing.how == "said_again" and self.episode.change.kind != "move":
+            self.since[bearing.chat], self.at = "said_again", bearing.at
 
     def outcome(self, earlier: Outcome) -> Outcome:
         """What has left the window is remembered from the `earlier` pass."""
@@ -116,10 +103,14 @@ class _Watch:
                 old_step_worked=self.old_step_worked,
                 request=clip(self.request, 200),
             )
-        if objection := self.objection or earlier.objection:
-            said = {"verdict": "reverted", "cause": "objected", "objection": objection, "at": objection.at}
-            outcome = outcome.model_copy(update=said)
+        if said := self.objection or earlier.objection:
+            objected = {"verdict": "reverted", "cause": "objected", "objection": said, "at": said.at}
+            outcome = outcome.model_copy(update=objected)
         return outcome
+
+
+def objection(bearing: Bearing) -> Said:
+    return Said(id=message_id(bearing.chat, bearing.quote), text=bearing.quote, at=bearing.at)
 
 
 class Watcher:
@@ -140,8 +131,6 @@ class Watcher:
             for name in {shell.program(command) for command in watch.commands + watch.old_commands}:
                 self._by_program[name].append(watch)
         self._by_value = [watch for watch in live if watch.brought or watch.dropped]
-        self._preferences = [watch for watch in live if watch.episode.change.target == "user"]
-        self._live = live
         self.last_worked: dict[str, float] = {}
 
     def add(self, session: Session) -> None:
@@ -152,14 +141,7 @@ class Watcher:
                 name = shell.program(event.args["command"]) if is_shell(event) else event.tool
                 self.last_worked[name] = max(event.at, self.last_worked.get(name, 0))
             if event.kind == "user":
-                words = event.text[:2000].casefold()
-                objects = bool(_AGAINST.search(words) and _OUR_WORK.search(words))
-                objects = objects and digest(session.id, event.text) not in self._dismissed
                 request = event.text
-                watches = self._live if objects else self._preferences
-                spoken = terms(event.text[:2000]) if watches else set()
-                for watch in watches:
-                    watch.see_words(event, session.id, spoken, objects)
             elif name := loaded_name(event):
                 loaded[name.replace(":", "/").rpartition("/")[2]] = event.at
             elif is_shell(event):
@@ -170,16 +152,24 @@ class Watcher:
                     watch.see_call(event, session.id, loaded)
                     watch.request = request if watch.at == event.at else watch.request
 
-    def outcomes(self, earlier: dict[str, Outcome]) -> dict[str, Outcome]:
+    def note(self, bearings: Iterable[Bearing]) -> None:
+        watches = {watch.episode.id: watch for watch in self._watches}
+        for bearing in bearings:
+            if watch := watches.get(bearing.episode):
+                watch.see_bearing(bearing, self._dismissed)
+
+    def outcomes(self, earlier: dict[str, Outcome], now: float) -> dict[str, Outcome]:
         found = {}
         for watch in self._watches:
             episode, later = watch.episode, self._successors.get(watch.episode.id)
             outcome = earlier.get(episode.id, Outcome())
+            noticed = outcome.at if outcome.cause == "undone_by_hand" else 0
             if outcome.cause == "undone_by_hand" or (outcome.objection and outcome.objection.id in self._dismissed):
                 outcome = Outcome(before=outcome.before)
             outcome = watch.outcome(outcome)
             if later is None and undone(episode, self._knowledge):
-                outcome = outcome.model_copy(update={"verdict": "reverted", "cause": "undone_by_hand"})
+                by_hand = {"verdict": "reverted", "cause": "undone_by_hand", "at": noticed or now}
+                outcome = outcome.model_copy(update=by_hand)
             elif later and outcome.cause is None and _takes_back(later, episode):
                 outcome = outcome.model_copy(update={"verdict": "reverted", "cause": "restored", "at": later.at})
             found[episode.id] = outcome
@@ -221,7 +211,10 @@ def undone(episode: Episode, knowledge: Knowledge) -> bool:
         return False
     if edit.removed and any(edit.removed in text for text in texts):
         return True
-    return not any(coverage(edit.added, text) >= 0.6 for text in texts) and not (edit.removed and edit.place == "skill")
+    added = terms(edit.added)
+    passages = [passage for text in texts for passage in (text.split("\n\n") if "\n" not in edit.added else [text])]
+    reworded = any(len(added & terms(passage)) >= 0.6 * len(added) for passage in passages)
+    return not reworded and not (edit.removed and edit.place == "skill")
 
 
 def _current(edit: Edit, knowledge: Knowledge) -> list[str] | None:

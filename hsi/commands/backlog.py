@@ -1,0 +1,89 @@
+"""Everything that a run has to look at, and what it knows of the past."""
+
+from collections.abc import Container, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hsi.compat import transcript_of
+from hsi.domain.decision import Proposal
+from hsi.domain.episode import Episode
+from hsi.domain.evidence import Evidence
+from hsi.domain.knowledge import Knowledge
+from hsi.domain.lesson import Lesson
+from hsi.domain.outcome import Outcome
+from hsi.domain.past import Past
+from hsi.domain.transcript import Transcript
+from hsi.health.records import followed
+from hsi.sources.chats import record_of_chat
+from hsi.sources.consequences import refusals, remembered
+from hsi.sources.gather import Gathered
+from hsi.store.lessons import Lessons
+from hsi.store.notes import gone_notes, read_notes
+from hsi.store.reviewed import Reviewed
+
+
+@dataclass
+class Backlog:
+    lessons: list[Lesson]  # found by an earlier run
+    chats: list[Transcript]
+    upkeep: list[Evidence]
+
+    @classmethod
+    def of(
+        cls,
+        lessons: Lessons,
+        reviewed: Reviewed,
+        gathered: Gathered,
+        upkeep: Iterable[Evidence],
+        closed: Container[str],
+    ) -> "Backlog":
+        # Release 0.1.0 kept the words of a fact that waited for room, since their chat may be gone.
+        held = [transcript_of(item).model_copy(update={"id": key}) for key, item in reviewed.held.items()]
+        chats = [*(chat for chat in held if chat.id not in lessons.read), *gathered.chats]
+        return cls(
+            [lesson for lesson in lessons.waiting if lesson.id not in closed],
+            [chat for chat in chats if record_of_chat(chat).id not in closed],
+            sorted((item for item in upkeep if item.id not in closed), key=lambda item: -item.score),
+        )
+
+    def __bool__(self) -> bool:
+        return bool(self.lessons or self.chats or self.upkeep)
+
+    def unread(self, lessons: Lessons) -> list[Transcript]:
+        def is_read(chat: Transcript) -> bool:
+            spans = lessons.read.get(chat.id, ())
+            return all(turn.seen or any(start <= turn.at <= end for start, end in spans) for turn in chat.turns)
+
+        return [chat for chat in self.chats if not is_read(chat)]
+
+    def open_items(self, lessons: Lessons, proposals: Sequence[Proposal], closed: Container[str]) -> int:
+        """The lessons and upkeep that the run did not decide."""
+        ended = {proposal.evidence.id for proposal in proposals if not proposal.undecided}
+        ids = {*(lesson.id for lesson in lessons.waiting), *(item.id for item in self.upkeep)}
+        return sum(id not in ended and id not in closed for id in ids)
+
+
+def past_of(
+    home: Path,
+    gathered: Gathered,
+    lessons: Lessons,
+    judged: Sequence[tuple[Episode, Outcome]],
+    knowledge: Knowledge,
+    now: float,
+) -> Past:
+    past = gathered.past
+    past.changes = [episode for episode, outcome in judged if outcome.verdict != "reverted"]
+    for episode in past.changes:
+        said_at = episode.evidence.at
+        for note in episode.change.without_compaction().written_notes(knowledge):
+            past.dates[note] = max(said_at, past.dates.get(note, 0))
+    decided: list[Proposal | Episode] = [*past.changes, *lessons.ended]
+    past.earlier += filter(None, map(remembered, decided))
+    past.earlier += refusals((episode for episode, _ in judged), {e.id: outcome for e, outcome in judged}, now)
+    past.earlier += gone_notes(home, followed(read_notes(home), knowledge, now))
+    past.said_again(lessons.bearings)
+    for project in {*(chat.project for chat in gathered.chats), *(lesson.project for lesson in lessons.waiting)} - {""}:
+        with suppress(OSError):
+            past.conventions[project] = (Path(project) / "AGENTS.md").read_text("utf-8-sig", errors="replace")
+    return past

@@ -1,0 +1,73 @@
+"""What a chat teaches, and what is known of earlier lessons."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from hsi.domain.knowledge import Note
+from hsi.domain.transcript import Turn
+from hsi.domain.value import Value
+
+Scope = Literal["user", "machine", "project", "job", "persona"]
+Sureness = Literal["stated", "shown", "hint"]
+How = Literal["followed", "broken", "said_again", "undo"]
+
+
+class Lesson(Value):
+    """One plain statement, with the turns that it rests on."""
+
+    text: str
+    scope: Scope = "user"
+    sure: Sureness = "stated"
+    quotes: tuple[str, ...] = ()
+    turns: tuple[Turn, ...] = ()
+    id: str = ""
+    at: float = 0.0
+    chats: tuple[str, ...] = ()
+    project: str = ""
+    loaded: tuple[str, ...] = ()
+    request: str = ""  # what the agent had been asked when a call failed
+    steps_before: tuple[str, ...] = ()  # the commands that had worked until then
+    entry: Note | None = None  # the stored entry that it comes from, in place of a chat
+    retires: tuple[str, ...] = ()  # stored values that the editor says it outdates
+    reread: bool = False  # from a chat that release 0.1.0 had reviewed
+    joins: tuple[str, ...] = ()  # the ids of other lessons that are part of this one
+
+    @property
+    def owners_words(self) -> str:
+        return "\n".join(turn.text for turn in self.turns if turn.speaker == "user")
+
+    @property
+    def calls(self) -> list[Turn]:
+        return [turn for turn in self.turns if turn.speaker == "tool"]
+
+    def joined(self, others: "Sequence[Lesson]", text: str = "") -> "Lesson":
+        """With the evidence of the others, too."""
+        every = sorted([*others, self], key=lambda lesson: lesson.at)
+        update = {
+            name: tuple(dict.fromkeys(item for lesson in every for item in getattr(lesson, name)))
+            for name in ("quotes", "turns", "chats", "loaded", "joins")
+        }
+        update["turns"] = tuple(sorted(update["turns"], key=lambda turn: turn.at))
+        update["joins"] += tuple(lesson.id for lesson in others)
+        return self.model_copy(update={**update, "text": text or self.text})
+
+
+class Bearing(Value):
+    """A model's judgement of how a later chat bears on something stored."""
+
+    how: How
+    chat: str
+    at: float
+    quote: str
+    entry: Note | None = None
+    episode: str = ""  # the change of ours that it is about
+
+
+class Earlier(Value):
+    """Something learned, hinted at or taken away, which the planner holds a new lesson against."""
+
+    status: Literal["hint", "written", "stored", "waiting", "said again", "refused", "deleted"]
+    text: str
+    at: float  # of what was taken away: when it was last known to be there
+    gone_by: float = 0.0  # and when it was first known to be gone
+    lesson: Lesson | None = None

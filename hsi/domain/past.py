@@ -1,0 +1,29 @@
+"""What a run knows beyond the chats in hand and the files as they stand."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from hsi.domain.episode import Episode
+from hsi.domain.lesson import Bearing, Earlier
+from hsi.domain.rehearsal import Use
+
+
+@dataclass
+class Past:
+    earlier: list[Earlier] = field(default_factory=list)
+    changes: list[Episode] = field(default_factory=list)  # our own that still stand, oldest first
+    dates: dict[str, float] = field(default_factory=dict)  # by note id: when it was last said or written
+    uses: dict[str, tuple[Use, ...]] = field(default_factory=dict)  # by skill: moments that a patch must not spoil
+    conventions: dict[str, str] = field(default_factory=dict)  # by project: its AGENTS.md
+
+    def note(self, new: Earlier) -> None:
+        """In place of the hints that it took up."""
+        taken = (new.lesson.id, *new.lesson.joins) if new.lesson else ()
+        self.earlier = [*(one for one in self.earlier if not (one.lesson and one.lesson.id in taken)), new]
+
+    def said_again(self, bearings: Iterable[Bearing]) -> None:
+        """An entry that the user repeated is as new as that."""
+        for bearing in bearings:
+            if bearing.how == "said_again" and (entry := bearing.entry):
+                self.dates[entry.id] = max(bearing.at, self.dates.get(entry.id, 0))
+                self.earlier.append(Earlier(status="said again", text=entry.shown, at=bearing.at))

@@ -1,1 +1,0 @@
-"""Sessions and knowledge in, ranked evidence out. Pure."""

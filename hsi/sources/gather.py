@@ -1,0 +1,59 @@
+"""One streaming pass over the history, and the work that comes of it."""
+
+import math
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from hsi.domain.knowledge import Knowledge
+from hsi.domain.past import Past
+from hsi.domain.session import Event, Session
+from hsi.domain.transcript import Transcript
+from hsi.sources import chats
+from hsi.sources.authors import AgentWrites
+from hsi.sources.failures import FailureClusters
+from hsi.sources.uses import SkillUses
+
+
+@dataclass
+class Gathered:
+    chats: list[Transcript] = field(default_factory=list)  # oldest first
+    left_over: list[float] = field(default_factory=list)  # when each stretch past the limit began; they wait
+    left_over_tokens: int = 0
+    past: Past = field(default_factory=Past)
+    cluster_sizes: list[int] = field(default_factory=list)
+    writes: AgentWrites = field(default_factory=AgentWrites)
+
+
+def gather(
+    sessions: Iterable[Session],
+    knowledge: Knowledge,
+    *,
+    now: float = math.inf,
+    read: Mapping[str, Sequence[chats.Span]] = {},
+    reviewed: Container[str] = (),
+    upgraded_at: float = 0,
+    tokens: float = math.inf,
+) -> Gathered:
+    """What is not yet `read`, for about as many `tokens`. Only that much is redacted and held in memory."""
+    found, clusters, uses = Gathered(), FailureClusters(), SkillUses()
+    for session in sessions:
+        for collector in (found.writes, uses, clusters):
+            collector.add(session)
+        for before, stretch in chats.unread(session, read.get(session.id, ())):
+            if tokens > 0:
+                until = chats.reviewed_until(session, reviewed, upgraded_at)
+                found.chats.append(chats.transcript(session, before, stretch, until))
+                tokens -= _tokens(stretch)
+            else:
+                found.left_over.append(stretch[0].at)
+                found.left_over_tokens += _tokens(stretch)
+    found.cluster_sizes = sorted((cluster.count for cluster in clusters), reverse=True)[:50]
+    found.past.earlier += found.writes.deleted(knowledge, now)
+    found.past.dates |= {note: at for note, (at, _) in found.writes.notes.items()}
+    found.past.uses |= {skill.name: use for skill in knowledge.skills if (use := uses.of(skill))}
+    return found
+
+
+def _tokens(stretch: list[Event]) -> int:
+    """Roughly what reading it will cost, once all but the user's words are cut."""
+    return sum(15 + min(len(event.text), 20_000 if event.kind == "user" else 200) // 4 for event in stretch)

@@ -1,0 +1,87 @@
+"""How far each chat has been read, and the lessons that are not, or not yet, in a skill or in memory."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from hsi.domain.decision import Proposal
+from hsi.domain.lesson import Bearing, Lesson
+from hsi.domain.transcript import Transcript
+from hsi.store.files import Stored, load, runtime_dir, save
+
+MAX_HINTS = 200
+MAX_INBOX = 300
+MAX_PASSED_OVER = 200
+MAX_BEARINGS = 1000
+
+Span = tuple[float, float]
+
+
+class Lessons(Stored):
+    upgraded_at: float = 0.0  # when release 0.1.0 last ran here
+    read: dict[str, tuple[Span, ...]] = {}  # by chat
+    waiting: tuple[Lesson, ...] = ()  # found, and not yet decided for good
+    ended: tuple[Proposal, ...] = ()  # hints, the inbox, and what was skipped or blocked; oldest first
+    bearings: tuple[Bearing, ...] = ()
+
+    @property
+    def inbox(self) -> list[Proposal]:
+        return [proposal for proposal in self.ended if proposal.inbox]
+
+    def after_reading(
+        self, chats: Sequence[Transcript], lessons: Sequence[Lesson], bearings: Sequence[Bearing]
+    ) -> "Lessons":
+        spans: dict[str, tuple[Span, ...]] = {}
+        for chat in chats:
+            spans[chat.id] = (*spans.get(chat.id, ()), (chat.at, chat.turns[-1].at))
+        return self.with_progress(Lessons(read=spans, waiting=tuple(lessons), bearings=tuple(bearings)))
+
+    def with_progress(self, more: "Lessons") -> "Lessons":
+        read = {chat: tuple(dict.fromkeys((*self.read.get(chat, ()), *spans))) for chat, spans in more.read.items()}
+        waiting = {lesson.id: lesson for lesson in (*self.waiting, *more.waiting)}
+        bearings = tuple(dict.fromkeys((*self.bearings, *more.bearings)))[-MAX_BEARINGS:]
+        return self.model_copy(update={"read": self.read | read, "waiting": (*waiting.values(),), "bearings": bearings})
+
+    def after(self, proposal: Proposal) -> "Lessons":
+        """A lesson that may yet be written stays waiting."""
+        lesson = proposal.decision.lesson
+        if proposal.undecided or not (proposal.final or proposal.bucket in ("apply", "skip")):
+            return self
+        done = {proposal.evidence.id, *(lesson.joins if lesson else ())}
+        ended = [one for one in self.ended if one.evidence.id not in done]
+        if proposal.inbox:
+            ended.append(proposal)
+        elif lesson and not lesson.entry and proposal.bucket != "apply":
+            ended.append(proposal.model_copy(update={"change": None}))
+        waiting = tuple(one for one in self.waiting if one.id not in done)
+        return self.model_copy(update={"waiting": waiting, "ended": _bounded(ended)})
+
+    def since(self, since: float, kept: Iterable[str]) -> "Lessons":
+        """Without the chats and waiting lessons from before that time, other than those `kept`."""
+        kept = set(kept)
+        read = {chat: spans for chat, spans in self.read.items() if max(end for _, end in spans) >= since}
+        waiting = tuple(lesson for lesson in self.waiting if lesson.at >= since or lesson.id in kept)
+        return self.model_copy(update={"read": read, "waiting": waiting})
+
+
+def _bounded(ended: list[Proposal]) -> tuple[Proposal, ...]:
+    room, kept = {"inbox": MAX_INBOX, "hint": MAX_HINTS, "other": MAX_PASSED_OVER}, []
+    for proposal in reversed(ended):
+        kind = "inbox" if proposal.inbox else "hint" if proposal.hint else "other"
+        room[kind] -= 1
+        kept += [proposal] * (room[kind] >= 0)
+    return tuple(reversed(kept))
+
+
+def _path(home: Path) -> Path:
+    return runtime_dir(home) / "ledgers" / "lessons.json"
+
+
+def read_lessons(home: Path) -> Lessons:
+    if found := load(_path(home), Lessons):
+        return found
+    reviewed = runtime_dir(home) / "evidence" / "reviewed.json"
+    return Lessons(upgraded_at=reviewed.stat().st_mtime if reviewed.exists() else 0)
+
+
+def save_lessons(home: Path, lessons: Lessons) -> None:
+    save(_path(home), lessons)

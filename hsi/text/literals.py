@@ -1,0 +1,58 @@
+"""What must never be invented or lost: URLs, paths, flags, file and host names, numbers."""
+
+import re
+from typing import Literal
+
+from hsi.text.words import normal
+
+Sort = Literal["number", "flag", "address", "name"]
+
+# ASCII only, so that a Korean particle or a Chinese word glued to a path is not taken for part of it.
+_LITERAL = re.compile(
+    r"""[a-z][a-z0-9+]{1,15}://[\w\-.~:/?#@!$&*+=%]+  # URL
+    | (?<![\w<>`)*])(?:~|\.{1,2}|[a-z]:)?[/\\][\w\-.@+/\\]+  # path
+    | (?<![\w`)>*-])--?[a-z][\w-]*  # flag
+    | \d+(?:[.:]\d+)*(?![\d./_])  # number
+    | \w[\w-]*(?:[./_@]\w[\w-]*)+/?  # host, file name, relative path, identifier
+    | (?<![\w-])[a-z][a-z-]*\d[\w-]*  # name with a digit
+    | \d+""",
+    re.ASCII | re.VERBOSE,
+)
+_LIST_NUMBER = re.compile(r"^[ \t#>*]*\(?\d{1,2}[.)、](?!\d)", re.MULTILINE)
+_STEP_NUMBER = re.compile(r"(?<![^\s:;。])\(?(\d{1,2})[.)、](?!\d)")
+_PLACEHOLDER = re.compile(r"<[^<>\n]{1,40}>|\{\{?[^{}\n\"':]{1,40}\}\}?")
+_PROSE = re.compile(r"(?:[a-z]\.)+[a-z]|[a-z-]+(?:/[a-z-]+)+")  # "e.g", and "either/or"
+_HOST = re.compile(r"(?:://|@)(?:[^/@\s]*@)?([\w.-]+\.[\w-]+)|(?<![\w./-])((?:[\w-]+\.){2,}[\w-]+)", re.ASCII)
+
+
+def literals(text: str) -> set[str]:
+    """In lower case. A placeholder is none, and splits the path that it stands in."""
+    text = _PLACEHOLDER.sub(" ", _without_step_numbers(normal(text)))
+    found = {value.rstrip(".:/\\?!*=-") for value in _LITERAL.findall(text)}
+    return {value for value in found if value.strip(".~-") and not _PROSE.fullmatch(value)}
+
+
+def _without_step_numbers(text: str) -> str:
+    """Within a line, "2." numbers a step only in a count from 1. In "Debian 12." it is a value."""
+    found = {int(number) for number in _STEP_NUMBER.findall(text)}
+    steps = next(count for count in range(100) if count + 1 not in found)
+    if steps > 1:
+        text = _STEP_NUMBER.sub(lambda step: " " if 0 < int(step[1]) <= steps else step[0], text)
+    return _LIST_NUMBER.sub(" ", text)
+
+
+def hosts(text: str) -> set[str]:
+    return {found[1] or found[2] for found in _HOST.finditer(normal(text))}
+
+
+def sort_of(value: str) -> Sort:
+    if "://" in value or re.search(r"\w@[\w-]+\.[a-z]|^\d+(?:\.\d+){3}", value):
+        return "address"
+    return "number" if value[0].isdigit() else "flag" if value[0] == "-" else "name"
+
+
+def occurs(value: str, text: str) -> bool:
+    """Whether `text` holds the value whole: 22 is not in 2290, nor --force in --force-all."""
+    before = r"(?<!\d)" if value[0].isdigit() else r"(?<![a-z0-9])" if value[0] not in "/\\." else ""
+    after = r"(?!\d)" if value[-1].isdigit() else r"(?![a-z0-9_]|-[a-z])"
+    return re.search(before + re.escape(value) + after, normal(text)) is not None

@@ -1,0 +1,83 @@
+"""Where the program works: the knowledge as it stands, and what has been decided. This one touches no file."""
+
+import contextvars
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from hsi.domain.change import Change
+from hsi.domain.decision import Proposal
+from hsi.domain.knowledge import Knowledge
+from hsi.domain.lesson import Bearing, Earlier, Lesson
+from hsi.domain.past import Past
+from hsi.domain.transcript import Transcript
+from hsi.lm.meter import Refused
+from hsi.sources.consequences import remembered
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass
+class Desk:
+    """`improve` works at a subclass, which writes changes and keeps its progress."""
+
+    knowledge: Knowledge
+    past: Past = field(default_factory=Past)
+    parallel: int = 1
+    proposals: list[Proposal] = field(default_factory=list)
+    bearings: list[Bearing] = field(default_factory=list)
+
+    def have_read(self, chats: Sequence[Transcript], lessons: Sequence[Lesson], bearings: Sequence[Bearing]) -> None:
+        self.bearings += bearings
+        self.past.said_again(bearings)
+
+    def settle(self, proposal: Proposal) -> None:
+        if proposal.bucket == "apply" and proposal.change:
+            proposal = self.write(proposal, proposal.change)
+        self.proposals.append(proposal)
+        lesson = proposal.decision.lesson
+        if lesson and (earlier := remembered(proposal)):
+            self.past.note(earlier)
+        if lesson and proposal.bucket == "apply" and proposal.change:
+            written = proposal.change.without_compaction().written_notes(self.knowledge)
+            self.past.dates |= dict.fromkeys(written, lesson.at)
+
+    def write(self, proposal: Proposal, change: Change) -> Proposal:
+        self.knowledge = change.applied_to(self.knowledge)
+        return proposal
+
+    def may_take_up(self, planned: Proposal) -> bool:
+        """False leaves it for a later run."""
+        return True
+
+    def recall(self, lesson: Lesson) -> list[Earlier]:
+        """What is known on its subject from elsewhere."""
+        return [Earlier(status="stored", text=text, at=lesson.at) for text in self.knowledge.recalled]
+
+    def refused(self, refusal: Refused) -> None:
+        """Returns if the work should go on without the request that the provider turned down."""
+        raise refusal
+
+
+def overlapped(work: Callable[[T], R], items: Sequence[T], parallel: int) -> Iterator[R]:
+    """In order. After a failure, the results that were already paid for still come, and then it is raised."""
+    if parallel == 1 or len(items) < 2:
+        yield from map(work, items)
+        return
+    pool, failure = ThreadPoolExecutor(parallel), None
+    try:
+        futures = [pool.submit(contextvars.copy_context().run, work, item) for item in items]
+        for future in futures:
+            if future.cancelled():
+                continue
+            if error := future.exception():
+                failure = failure or error
+                pool.shutdown(wait=False, cancel_futures=True)
+            else:
+                yield future.result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    if failure:
+        raise failure

@@ -1,0 +1,73 @@
+"""From the planner's choice to a plan. What the user took away stays away, and a hint needs a second chat."""
+
+from collections.abc import Iterable, Iterator
+
+from hsi.compat import fact_of, record_of
+from hsi.domain.decision import Proposal
+from hsi.domain.lesson import Lesson
+from hsi.guards.fixes import failure_in
+from hsi.modules.options import Offer
+from hsi.modules.planner import Choice
+
+HINT = "kept as a hint until another chat bears it out"
+_JOINED_AT_MOST = 4
+
+
+def planned(offer: Offer, choice: Choice) -> Proposal:
+    """`apply` here means that a change is to be written. With `inbox` set, it will then wait for the user."""
+    lesson, option = offer.lesson, offer.option(choice.action)
+    decision = option or offer.options[0].model_copy(update={"action": choice.action})
+    unmatched = offer.options[0].action == "create_skill"
+    plan = Proposal(
+        evidence=offer.evidence, decision=decision, bucket="apply", reason=choice.reason, unmatched=unmatched
+    )
+    if choice.action == "skip":
+        return plan.ended("skip", choice.reason)
+    if choice.action == "calibrate_evaluator":
+        return plan.ended(
+            "defer", "the evaluator accepted a change that did not hold; `calibrate` learns from it", final=True
+        )
+    if not lesson or lesson.entry:
+        return plan if option else plan.ended("defer", choice.reason)
+    gone = [one for one in choice.same_as if one.gone_by]
+    if any(lesson.at <= one.at or (one.status == "refused" and lesson.sure != "stated") for one in gone):
+        return plan.ended("skip", "it was deleted or refused, and you have not said it since")
+    if any(one.status == "waiting" for one in choice.same_as) and lesson.sure != "stated":
+        return plan.ended("skip", "the same waits in the inbox")
+    others = [one.lesson for one in choice.same_as if one.lesson and one.status == "hint"]
+    if lesson.sure == "hint":
+        others = [other for other in others if other.at <= lesson.at and not set(other.chats) <= set(lesson.chats)]
+        plan = _with_lesson(plan, lesson.joined(others[-2:]))
+    if not option or (lesson.sure == "hint" and not others and len(lesson.chats) < 2):
+        waiting = plan.decision.model_copy(update={"action": "defer"})
+        return plan.ended("defer", HINT, decision=waiting, hint=True, final=True)
+    if lesson.reread:
+        return plan.ended(
+            "apply", "from a chat that an earlier release had read; you may have deleted it since", inbox=True
+        )
+    if any(lesson.at < one.gone_by for one in gone):
+        return plan.ended("apply", "the like was deleted, perhaps after you said this", inbox=True)
+    return plan
+
+
+def grouped(plans: Iterable[Proposal]) -> Iterator[list[Proposal]]:
+    """One chat's lessons for one skill, which one edit can take. That spares showing the skill for each."""
+    groups: dict[object, list[Proposal]] = {}
+    for number, plan in enumerate(plans):
+        lesson, match = plan.decision.lesson, plan.decision.match
+        alone = plan.bucket != "apply" or plan.inbox or not plan.decision.skill or (match and match.states_command)
+        key = number if alone or not lesson or lesson.entry else (plan.decision.skill, lesson.chats, lesson.sure)
+        groups.setdefault(key, []).append(plan)
+    for group in groups.values():
+        yield from (group[start : start + _JOINED_AT_MOST] for start in range(0, len(group), _JOINED_AT_MOST))
+
+
+def as_one(group: list[Proposal]) -> Proposal:
+    *others, last = lessons = [plan.decision.lesson for plan in group if plan.decision.lesson]
+    return _with_lesson(group[-1], last.joined(others, "\n".join(lesson.text for lesson in lessons)))
+
+
+def _with_lesson(plan: Proposal, lesson: Lesson) -> Proposal:
+    fact = (plan.decision.fact or fact_of(lesson)).model_copy(update={"text": lesson.text})
+    decision = plan.decision.model_copy(update={"lesson": lesson, "fact": fact})
+    return plan.model_copy(update={"decision": decision, "evidence": record_of(lesson, failure_in(lesson))})

@@ -1,0 +1,63 @@
+"""What the five roles share: one overlay, with a section for each predictor."""
+
+import re
+from itertools import takewhile
+from typing import Any, ClassVar
+
+import dspy
+
+from hsi.domain.overlay import tidy
+from hsi.domain.roles import Role
+from hsi.modules.predict import RolePredict
+from hsi.signatures import KERNELS
+from hsi.store.overlays import seed_overlays
+
+CONTEXT_CHARS = 60_000
+_NO_GUIDANCE = "Use your judgement."  # DSPy would put its own words in place of an empty text
+
+
+def sections(role: Role, overlay: str) -> dict[str, str]:
+    """By predictor: the text before any `## KernelName` heading, and then its own section."""
+    titles = {kernel.__name__: name for name, kernel in KERNELS[role].items()}
+    shared, *rest = re.split(rf"(?m)^## +({'|'.join(titles)}) *$", tidy(overlay))
+    parts = {name: [shared] for name in KERNELS[role]}
+    for title, text in zip(rest[::2], rest[1::2], strict=True):
+        parts[titles[title]].append(text)
+    return {
+        name: tidy("\n\n".join(filter(None, map(str.strip, texts)))) or _NO_GUIDANCE for name, texts in parts.items()
+    }
+
+
+def joined(role: Role, texts: dict[str, str]) -> str:
+    """The overlay that has these `sections`."""
+    paragraphs = {name: [] if text == _NO_GUIDANCE else text.split("\n\n") for name, text in texts.items()}
+    shared = [same[0] for same in takewhile(lambda row: len(set(row)) == 1, zip(*paragraphs.values(), strict=False))]
+    own = {KERNELS[role][name].__name__: "\n\n".join(found[len(shared) :]) for name, found in paragraphs.items()}
+    return "\n\n".join([*shared, *(f"## {title}\n{text}" for title, text in own.items() if text)]) or _NO_GUIDANCE
+
+
+class RoleModule(dspy.Module):
+    """Args:
+    overlay: its guidance. Without one, the shipped seed.
+    context_chars: how much of a chat or a skill one prompt may hold.
+    """
+
+    role: ClassVar[Role]
+
+    def __init__(self, overlay: str | None = None, context_chars: int = CONTEXT_CHARS) -> None:
+        super().__init__()
+        self._written, self.context_chars = tidy(overlay or seed_overlays()[self.role]), context_chars
+        for name, text in sections(self.role, self._written).items():
+            setattr(self, name, RolePredict(self.role, KERNELS[self.role][name], text))
+
+    @property
+    def overlay(self) -> str:
+        texts = {name: getattr(self, name).signature.instructions for name in KERNELS[self.role]}
+        return self._written if texts == sections(self.role, self._written) else joined(self.role, texts)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_written" in state:
+            super().__setstate__(state)
+        else:  # pickled by release 0.1.0
+            overlay = state["predict"].signature.instructions
+            RoleModule.__init__(self, overlay, state.get("context_chars", CONTEXT_CHARS))
