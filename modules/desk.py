@@ -12,6 +12,7 @@ from hsi.domain.knowledge import Knowledge
 from hsi.domain.lesson import Bearing, Earlier, Lesson
 from hsi.domain.past import Past
 from hsi.domain.transcript import Transcript
+from hsi.domain.value import Value
 from hsi.lm.meter import Refused
 from hsi.sources.consequences import remembered
 
@@ -63,12 +64,17 @@ class Desk:
 
 def overlapped(work: Callable[[T], R], items: Sequence[T], parallel: int) -> Iterator[R]:
     """In order. After a failure, the results that were already paid for still come, and then it is raised."""
-    if parallel == 1 or len(items) < 2:
+    if parallel == 1 or len(items) < 3:
         yield from map(work, items)
         return
+    # Pydantic builds a model on first use, which is not safe in threads, and the clients' replies are such models.
+    # A call ahead of the others also fills the provider's prompt cache, and finds out what it refuses.
+    yield work(items[0])
+    for value in Value.__subclasses__():
+        value.model_rebuild(raise_errors=False)
     pool, failure = ThreadPoolExecutor(parallel), None
     try:
-        futures = [pool.submit(contextvars.copy_context().run, work, item) for item in items]
+        futures = [pool.submit(contextvars.copy_context().run, work, item) for item in items[1:]]
         for future in futures:
             if future.cancelled():
                 continue

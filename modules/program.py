@@ -58,7 +58,7 @@ class SelfImprovement(dspy.Module):
         upkeep: Sequence[Evidence] = (),
         past: Past | None = None,
     ) -> dspy.Prediction:
-        """Returns `proposals`, each made against the knowledge that the earlier ones would leave, and that `knowledge`."""
+        """Returns `proposals`, each made on top of the earlier ones, and the `knowledge` that they would leave."""
         desk = Desk(knowledge, copy.deepcopy(past or Past()))
         self.flow(desk).run(chats, upkeep)
         return dspy.Prediction(proposals=desk.proposals, knowledge=desk.knowledge, bearings=desk.bearings)

@@ -56,7 +56,7 @@ def stated_in(skill: Skill, command: str) -> Match | None:
 
 
 def verified_fixes(chat: Transcript, knowledge: Knowledge) -> Iterator[Proposal]:
-    """A skill gives the failed command, the error names the part that changed, and the new one ran alone and exited 0."""
+    """A skill gives the failed command, the error names what changed, and the new one ran alone and exited 0."""
     for index, failed in enumerate(chat.turns):
         if not (failed.failed and failed.shell):
             continue
