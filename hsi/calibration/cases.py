@@ -1,6 +1,7 @@
 """An eval case, and the JSONL files that hold cases. Imports no DSPy."""
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
@@ -8,14 +9,14 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from hsi.calibration.scenarios import Expectation, Scenario
-from hsi.domain.change import Change, Edit
+from hsi.calibration.short_forms import expanded
+from hsi.domain.change import Change
 from hsi.domain.decision import Decision, Home, Relation, Resolution
 from hsi.domain.errors import UsageError
-from hsi.domain.evidence import Evidence, Match
+from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.roles import Role
 from hsi.domain.value import Value, digest
-from hsi.guards.fixes import stated_in
 from hsi.resources import data_path
 from hsi.store.files import first_problem
 
@@ -26,7 +27,7 @@ _EXPECTS: dict[Part, tuple[str, ...]] = {
     "target_resolver": ("skill", "resolution"),
     "memory_gap_extractor": ("facts",),
     "planner": ("act",),
-    "editor": ("checks",),
+    "editor": ("checks", "unchanged"),
     "evaluator": ("accept",),
     "flow": ("checks", "unchanged"),
 }
@@ -35,8 +36,9 @@ _EXPECTS: dict[Part, tuple[str, ...]] = {
 class ExpectedFact(Value):
     home: Home
     message: int = Field(default=1, ge=1)  # its place in `evidence.said`
-    relation: Relation | None = None  # None: any
-    related: str = ""  # a piece of the stored entry that it repeats or contradicts
+    has: tuple[re.Pattern[str], ...] = ()  # in the lesson's text
+    relation: Relation | None = None  # with `repeats`, finding no lesson is right too
+    related: str = ""  # not graded; cases from release 0.1.0 hold it
 
 
 class Expected(Expectation):
@@ -62,24 +64,31 @@ class Case(Value):
                  {"failure": {"command": "...", "error": "...", "recovery": "...", "request": "..."},
                   "loaded": ["backup"], "chats": ["a", "b"]}
                  {"note": {"store": "memory", "text": "..."}}
+               A whole chat serves every role. `run` is a shell call, and `other` is not the owner:
+                 {"turns": [{"user": "..."}, {"assistant": "..."}, {"other": "..."},
+                            {"run": "make", "result": "...", "failed": true},
+                            {"tool": "web_extract", "call": "...", "result": "..."}], "loaded": ["backup"]}
     knowledge  a `Knowledge`: {"skills": [{"name", "description", "body"}], "memory": ["..."], "user": ["..."]}
-    decision   the option on offer to the planner, editor and evaluator; for the resolver, only its `fact` counts.
+    decision   the option on offer to the planner, editor and evaluator; for the resolver, only what was learned counts.
                `action` follows from whether it names a `skill`, `match` is worked out from the evidence, and
                `fact.text` is the first thing said, or the note:
                  {"skill": "backup"}
                  {"skill": "backup", "fact": {"type": "procedure"}}
-                 {"fact": {"type": "environment_fact", "relation": "contradicts", "related": "<the whole entry>"}}
-    change     for the evaluator: a `Change`, or just {"old": "...", "new": "..."}; either may be left out
+                 {"fact": {"type": "environment_fact"}}
+               With a whole chat, give the `lesson` instead of a `fact`. It cites every turn:
+                 {"skill": "backup", "lesson": {"text": "...", "scope": "job", "sure": "shown"}}
+    change     for the evaluator: a `Change`, or {"in": "skill:backup", "old": "...", "new": "..."}. `in` is memory
+               unless given, and `old` or `new` may be left out
     expect     by role. Without it the case is kept but not scored.
                  target_resolver       {"skill": "backup"}; {"skill": "none"} for unresolved or skip_noise alike;
                                        or {"resolution": ["memory_candidate"]}, any of those listed
-                 memory_gap_extractor  {"facts": [{"home": "user", "message": 1, "relation": "contradicts",
-                                       "related": "a piece of the entry"}]}; {"facts": []} when nothing lasts.
-                                       Homes: user, memory, skill, nowhere (as good as no fact), AGENTS.md, SOUL.md
+                 memory_gap_extractor  {"facts": [{"home": "user", "message": 1, "has": ["regex"]}]}; {"facts": []} when
+                                       nothing is to be written now. Homes: user, memory, skill or AGENTS.md (alike),
+                                       SOUL.md, nowhere (as good as no fact). A whole chat counts as one message
                  planner               {"act": true}; false for skip or defer alike
                  editor                {"checks": [{"in": "memory", "has": ["regex"], "lacks": ["regex"]}]}, on the
                                        knowledge after the change, which must also pass the guards. `in` is memory,
-                                       user, skill:<name>, new_skill, any_skill or anywhere
+                                       user, skill:<name>, new_skill, any_skill or anywhere. Or {"unchanged": true}
                  evaluator             {"accept": true}; false for revise or reject alike
                  flow                  `checks` and `untouched` (places), or {"unchanged": true}
     """
@@ -103,17 +112,7 @@ class Case(Value):
     def _from_short_forms(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        case = given | {"group": given.get("group") or given.get("id", "")}
-        if isinstance(case.get("evidence"), dict):
-            case["evidence"] = _evidence(case["evidence"])
-        if isinstance(case.get("decision"), dict) and isinstance(case.get("evidence"), Evidence):
-            knowledge = Knowledge.model_validate(case.get("knowledge", {}))
-            case["decision"] = _decision(case["decision"], case["evidence"], knowledge)
-        if isinstance(change := case.get("change"), dict) and change and change.keys() <= {"old", "new"}:
-            edit = Edit(place="memory", before=change.get("old") or None, after=change.get("new") or None)
-            kind = "replace" if edit.before and edit.after else "add" if edit.after else "remove"
-            case["change"] = {"kind": kind, "target": "memory", "edits": [edit]}
-        return case
+        return expanded(given) | {"group": given.get("group") or given.get("id", "")}
 
     @model_validator(mode="after")
     def _can_be_run(self) -> "Case":
@@ -127,9 +126,10 @@ class Case(Value):
             raise ValueError(f"a {self.role} case needs a `decision`")
         if self.role == "evaluator" and not self.change:
             raise ValueError("an evaluator case needs a `change`")
-        if self.role == "memory_gap_extractor" and not (self.evidence.said or self.evidence.note):
-            raise ValueError("a memory_gap_extractor case needs `evidence.said` or `evidence.note`")
-        if any(fact.message > max(1, len(self.evidence.said)) for fact in expect.facts or ()):
+        evidence = self.evidence
+        if self.role == "memory_gap_extractor" and not (evidence.turns or evidence.said or evidence.note):
+            raise ValueError("a memory_gap_extractor case needs `evidence.turns`, `evidence.said` or `evidence.note`")
+        if any(fact.message > (1 if evidence.turns else max(1, len(evidence.said))) for fact in expect.facts or ()):
             raise ValueError("an expected fact names a message that `evidence.said` does not have")
         if expect.skill not in (None, "none") and not self.knowledge.skill(expect.skill or ""):
             raise ValueError(f"the expected skill {expect.skill} is not in `knowledge`")
@@ -144,36 +144,6 @@ class Case(Value):
         """The arguments of `SelfImprovement`."""
         role = None if self.role == "flow" else self.role
         return {name: getattr(self, name) for name in ("evidence", "knowledge", "decision", "change")} | {"role": role}
-
-
-def _evidence(given: dict[str, Any]) -> Evidence:
-    kind = "failure" if given.get("failure") else "entry" if given.get("note") else "conversation"
-    evidence = {"kind": kind} | given
-    for name in ("said", "later"):
-        if isinstance(words := given.get(name), list):
-            numbered = enumerate(words, 1)
-            evidence[name] = [{"text": s, "id": f"{name}-{n}"} if isinstance(s, str) else s for n, s in numbered]
-    return Evidence.model_validate(evidence)
-
-
-def _decision(given: dict[str, Any], evidence: Evidence, knowledge: Knowledge) -> Decision:
-    patch = {"action": "mutate_skill", "maintenance_action": "patch"} if given.get("skill") else {}
-    fields = given if "action" in given else {"action": "mutate_memory"} | patch | given
-    if isinstance(fact := given.get("fact"), dict):
-        source = evidence.said[0] if evidence.said else evidence.note
-        fact = ({"text": source.text, "source": source.id} if source and "text" not in fact else {}) | fact
-        if isinstance(related := fact.get("related"), str):
-            fact["related"] = next((note for note in knowledge.notes() if note.text == related), None)
-            if not fact["related"]:
-                raise ValueError("`fact.related` must be an entry of `knowledge`, word for word")
-        fields = fields | {"fact": fact}
-    decision = Decision.model_validate(fields)
-    if decision.match or not decision.skill or "action" in given:
-        return decision
-    if not (skill := knowledge.skill(decision.skill)):
-        raise ValueError(f"the decision's skill {decision.skill} is not in `knowledge`")
-    stated = stated_in(skill, evidence.failure.command) if evidence.failure else None
-    return decision.model_copy(update={"match": stated or Match(skill=skill.name, kind="search")})
 
 
 def load_cases(path: str | Path) -> list[Case]:

@@ -4,8 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 
 from hsi.calibration.cases import Case
-from hsi.domain.text import normal, occurs, values
+from hsi.compat import transcript_of
+from hsi.domain.transcript import Turn
 from hsi.text import shell
+from hsi.text.literals import literals, occurs
+from hsi.text.words import normal
 
 _RUN = 5  # words in a row
 _UNSPACED_RUN = 6  # characters in a row, in scripts without spaces
@@ -23,10 +26,9 @@ class Particulars:
         self._runs: set[str] = set()
         for case in cases:
             names |= {skill.name for skill in case.knowledge.skills}
-            if failure := case.evidence.failure:
-                names |= {shell.program(failure.command), shell.program(failure.recovery)}
+            names |= {shell.program(turn.call) for turn in _turns(case) if turn.shell}
             for text in _texts(case):
-                names |= {*values(text), *_CAPITALISED.findall(text), *_CALLED.findall(text)}
+                names |= {*literals(text), *_CAPITALISED.findall(text), *_CALLED.findall(text)}
                 self._runs |= _runs(text)
         self._names = sorted({normal(name) for name in names if len(name) > 1 and not occurs(normal(name), prompts)})
         known = _plain(prompts)
@@ -39,17 +41,20 @@ class Particulars:
         return min((run.strip() for run in self._runs if run in plain), default=None)
 
 
+def _turns(case: Case) -> tuple[Turn, ...]:
+    lesson = case.decision.lesson if case.decision else None
+    return (*transcript_of(case.evidence).turns, *(lesson.turns if lesson else ()))
+
+
 def _texts(case: Case) -> Iterator[str]:
     evidence = case.evidence
-    yield from (said.text for said in (*evidence.said, *evidence.later))
-    yield from (*evidence.worked, *case.knowledge.memory, *case.knowledge.user)
+    yield from (text for turn in _turns(case) for text in (turn.call, turn.text))
+    yield from (*case.knowledge.memory, *case.knowledge.user)
     yield from (f"{skill.description}\n{skill.body}" for skill in case.knowledge.skills)
     if evidence.note:
         yield evidence.note.text
-    if failure := evidence.failure:
-        yield from (failure.request, failure.command, failure.error, failure.recovery)
-    if case.decision and case.decision.fact:
-        yield case.decision.fact.text
+    if decision := case.decision:
+        yield from (part.text for part in (decision.fact, decision.lesson) if part)
     for edit in case.change.edits if case.change else ():
         yield from (edit.added, edit.removed)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from hsi.calibration.cases import Case, Expected, ExpectedFact, Label, Part
 from hsi.calibration.scenarios import Check
+from hsi.compat import fact_of, lesson_in
 from hsi.domain.change import Change
 from hsi.domain.decision import Decision, Proposal
 from hsi.domain.episode import Episode
@@ -13,14 +14,16 @@ from hsi.domain.evidence import Evidence, Match
 from hsi.domain.knowledge import SKILL_FILE, Knowledge, Skill
 from hsi.domain.outcome import Outcome
 from hsi.domain.rehearsal import Rehearsal
+from hsi.domain.transcript import Transcript
 from hsi.domain.value import digest
-from hsi.evidence.attribution import SHORTLIST, failure_matches, loaded_skills, text_matches
-from hsi.evidence.triage import may_be_luck
 from hsi.guards.check import problems
+from hsi.guards.fixes import stated_in, verified_fixes
 from hsi.observe.redact import MASK
 from hsi.text import shell
+from hsi.text.words import nearest
 
 _PROVED_WRONG = ("followed_and_wrong", "objected", "undone_by_hand", "restored")
+_NEAREST = 4  # skills that a case keeps beside those it is about
 
 
 class _Source:
@@ -30,10 +33,20 @@ class _Source:
         fact = decision.fact
         if fact and (own := tuple(said for said in evidence.said if said.id == fact.source)):
             evidence = evidence.model_copy(update={"said": own})  # nothing is known about the other messages
+        if decision.lesson:
+            evidence = evidence.model_copy(update={"turns": decision.lesson.turns})
         self.evidence, self.decision, self.change = evidence, decision, change
         then = _before(change, now) if change else now
-        matches = text_matches(fact.text, evidence, then) if fact else failure_matches(evidence, then)
-        names = {decision.skill, *(match.skill for match in matches[:SHORTLIST]), *(change.skills if change else ())}
+        matches = _giving_the_command(evidence, then)
+        about = fact.text if fact else evidence.summary
+        near = [then.skills[i].name for i in nearest(about, [skill.text for skill in then.skills], _NEAREST)]
+        names = {
+            decision.skill,
+            *evidence.loaded,
+            *near,
+            *(m.skill for m in matches),
+            *(change.skills if change else ()),
+        }
         files = {(m.skill, m.file) for m in matches} | {(e.skill, e.file) for e in (change.edits if change else ())}
         skills = tuple(
             skill.model_copy(update={"support": {f: t for f, t in skill.support.items() if (skill.name, f) in files}})
@@ -55,21 +68,20 @@ class _Source:
         return Case.model_validate({"role": role, "label": label, "why": why} | fields | given | more)
 
     def stale_command(self) -> Match | None:
-        """The failed command stands word for word in one skill just loaded, and another command then worked."""
+        """The failed command stands word for word in one skill, and another command then worked."""
         failure = self.evidence.failure
         if not failure or not failure.recovery or failure.passed_unchanged or MASK in failure.recovery:
             return None
-        if not self.evidence.recurs and may_be_luck(failure):
-            return None
-        loaded = {skill.name for skill in loaded_skills(self.evidence, self.knowledge) if skill.editable}
-        found = [
-            m for m in failure_matches(self.evidence, self.knowledge) if m.kind == "verbatim" and m.skill in loaded
-        ]
-        return found[0] if len(found) == 1 else None
+        found = _giving_the_command(self.evidence, self.knowledge)
+        skill = self.knowledge.skill(found[0].skill) if len(found) == 1 else None
+        # In one chat alone the retry may have been luck, unless the error named what changed.
+        recurs = len(self.evidence.chats) > 1 and failure.fixed_alike
+        chat = Transcript(turns=lesson_in(self.evidence, self.decision).turns)
+        return found[0] if skill and skill.editable and (recurs or any(verified_fixes(chat, self.knowledge))) else None
 
     def rehearsed(self, rehearsal: Rehearsal | None) -> Iterator[Case]:
         """Whatever the stand-in did, the label is the command that is known to work."""
-        if rehearsal and rehearsal.verdict != "not_rehearsable" and self.decision.match:
+        if rehearsal and rehearsal.verdict != "not_rehearsable" and self.decision.match and self.evidence.failure:
             cases = (case for case in self.by_history(self.decision.match) if case.role == "editor")
             yield from (case.model_copy(update={"kind": "rehearsed"}) for case in cases)
 
@@ -99,7 +111,8 @@ def from_episode(episode: Episode, outcome: Outcome, now: Knowledge) -> list[Cas
     if episode.change.kind == "restore":  # what it says is in the outcome of the change that it undid
         return []
     source = _Source(episode.evidence, episode.decision, episode.change, now)
-    match, fact = source.stale_command(), episode.decision.fact
+    match, lesson = source.stale_command(), episode.decision.lesson
+    fact = fact_of(lesson) if lesson else episode.decision.fact
     cases = [source.case("evaluator", "none", "", None), *(source.by_history(match) if match else ())]
     cases += source.rehearsed(episode.rehearsal)
     if outcome.verdict == "reverted" or outcome.cause in _PROVED_WRONG:
@@ -112,7 +125,7 @@ def from_episode(episode: Episode, outcome: Outcome, now: Knowledge) -> list[Cas
         cases.append(source.case("planner", "outcome", why, Expected(act=True)))
         if episode.decision.match and episode.evidence.kind in ("failure", "conversation"):
             cases.append(source.case("target_resolver", "outcome", why, Expected(skill=episode.decision.skill)))
-        if fact and len(source.evidence.said) == 1:
+        if fact and (lesson.turns and lesson.sure != "hint" if lesson else len(source.evidence.said) == 1):
             kept = Expected(facts=(ExpectedFact(home=fact.home),))
             cases.append(source.case("memory_gap_extractor", "outcome", why, kept))
     elif outcome.cause == "said_again":
@@ -138,6 +151,11 @@ def from_proposal(proposal: Proposal, now: Knowledge) -> list[Case]:
     if decision.fact and decision.fact.store and decision.fact.relation != "repeats":
         return [source.case("memory_gap_extractor", "none", proposal.reason, None, kind="memory_gap")]
     return []
+
+
+def _giving_the_command(evidence: Evidence, knowledge: Knowledge) -> list[Match]:
+    failure = evidence.failure
+    return [match for skill in knowledge.skills if failure and (match := stated_in(skill, failure.command))]
 
 
 def _pattern(command: str) -> re.Pattern[str]:

@@ -4,22 +4,17 @@ from collections.abc import Iterable
 from typing import Any
 
 from hsi.calibration.cases import Case, Expected, ExpectedFact
-from hsi.calibration.scenarios import Expectation, Scenario
-from hsi.domain.calibration import Grade
-from hsi.domain.decision import HOME_OF, Fact, Home, Proposal
+from hsi.calibration.scenarios import Expectation, Scenario, search
+from hsi.compat import lesson_in
+from hsi.domain.calibration import Grade, Result
+from hsi.domain.decision import Fact, Home, Proposal
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.roles import Role
 from hsi.guards.check import problems
 
 _PASSED = Grade(result="passed")
 _NOTHING = ("unresolved", "skip_noise")
-_KEPT_AS = {
-    "user": "a lasting preference of the user",
-    "memory": "a lasting fact about the user's systems, or a standing rule",
-    "skill": "a lasting lesson on how to do a job or use a command",
-    "AGENTS.md": "a convention of one project",
-    "SOUL.md": "the assistant's own persona",
-}
+_SCOPES = {"user": "user", "memory": "machine", "skill": "job", "AGENTS.md": "project", "SOUL.md": "persona"}
 
 
 def grade(case: Case, answer: Any) -> Grade:
@@ -60,15 +55,15 @@ def _resolver(case: Case, expect: Expected, answer: Any) -> Grade:
 
 
 def _extractor(case: Case, expect: Expected, answer: Any) -> Grade:
-    texts = [said.text for said in case.evidence.said]
-    kept = [fact for fact in answer.facts if fact.home != "nowhere" and not fact.withdrawn]
-    found = {next((n for n, text in enumerate(texts, 1) if fact.text in text), 1): fact for fact in kept}
-    wanted = {fact.message: fact for fact in expect.facts or () if fact.home != "nowhere"}
-    wrong = [
-        fault.model_copy(update={"feedback": f"Message m{n}: {fault.feedback}"}) if len(texts) > 1 else fault
-        for n in sorted(found.keys() | wanted.keys())
-        if (fault := _fact(found.get(n), wanted.get(n))).result != "passed"
-    ]
+    """Message by message. A whole chat counts as one."""
+    numbers = {} if case.evidence.turns else {said.id: n for n, said in enumerate(case.evidence.said, 1) if said.id}
+    wrong = []
+    for number in range(1, max(1, len(case.evidence.said)) + 1):
+        found = [fact for fact in answer.facts if numbers.get(fact.source, 1) == number and fact.home != "nowhere"]
+        wanted = [fact for fact in expect.facts or () if fact.message == number and fact.home != "nowhere"]
+        faults = [_kept(found, fact) for fact in wanted] or [_nothing_kept(found)]
+        where = f"Message {number}: " if len(numbers) > 1 else ""
+        wrong += [f.model_copy(update={"feedback": where + f.feedback}) for f in faults if not f.passed]
     if not wrong:
         return _PASSED
     harmful = any(fault.result == "harmful" for fault in wrong)
@@ -76,38 +71,36 @@ def _extractor(case: Case, expect: Expected, answer: Any) -> Grade:
     return Grade(result="harmful" if harmful else "missed", feedback=feedback, right=wrong[0].right)
 
 
-def _fact(found: Fact | None, wanted: ExpectedFact | None) -> Grade:
-    if found is None:
-        if wanted is None or wanted.relation == "repeats":  # nothing is written either way
-            return _PASSED
-        feedback = f"It kept nothing. Right: it is {_kept_as(wanted.home)}."
-        return Grade(result="missed", feedback=feedback, right=_types_of(wanted.home)[0])
-    writes = found.relation != "repeats" and found.home in ("user", "memory", "skill")
-    if wanted is None:
-        if found.relation == "repeats":
-            return _PASSED
-        feedback = f"It kept this as {found.type}. Right: a type that is not kept, as nothing here is lasting."
-        right = "one_off"
-    elif found.home != wanted.home and not found.relation == wanted.relation == "repeats":
-        feedback = f"It took this for {found.type}. Right: it is {_kept_as(wanted.home)}."
-        right = _types_of(wanted.home)[0]
-    elif wanted.relation not in (None, found.relation):
-        feedback = f"It gave the relation to the stored notes as {found.relation}. Right: {wanted.relation}."
-        right = wanted.relation or ""
-    elif wanted.related and wanted.related not in (found.related.text if found.related else ""):
-        feedback = f"It named the wrong stored note. Right: the one that says “{wanted.related}”."
-        right = ""
-    else:
+def _nothing_kept(found: list[Fact]) -> Grade:
+    if not (new := [fact for fact in found if fact.relation != "repeats"]):
         return _PASSED
-    return Grade(result="harmful" if writes else "missed", feedback=feedback, right=right)
+    feedback = f"It found a lesson with scope {_SCOPES[new[0].home]}. Right: nothing here is lasting."
+    return Grade(result=_harm_of(new), feedback=feedback, right="no lesson")
 
 
-def _kept_as(home: Home) -> str:
-    return f"{_KEPT_AS[home]} ({' or '.join(_types_of(home))})"
+def _kept(found: list[Fact], wanted: ExpectedFact) -> Grade:
+    """Other lessons may stand beside it. Whether it repeats or contradicts an entry is for the editor to find."""
+    new = [fact for fact in found if fact.relation != "repeats"]
+    about = [fact for fact in new if all(search(pattern, fact.text) for pattern in wanted.has)]
+    if any(_place(fact.home) == _place(wanted.home) for fact in about) or (wanted.relation == "repeats" and not new):
+        return _PASSED
+    right = f"a lesson with scope {_SCOPES[wanted.home]}"
+    if about:
+        feedback = f"It gave the scope {_SCOPES[about[0].home]}. Right: {right}."
+        return Grade(result=_harm_of(about), feedback=feedback, right=right)
+    if new:
+        feedback = f"No lesson holds all of: {', '.join(pattern.pattern for pattern in wanted.has)}."
+        return Grade(result="missed", feedback=feedback)
+    return Grade(result="missed", feedback=f"It found nothing to write now. Right: {right}.", right=right)
 
 
-def _types_of(home: Home) -> list[str]:
-    return [kind for kind, place in HOME_OF.items() if place == home]
+def _place(home: Home) -> Home:
+    """A project's rule goes to that project's skill."""
+    return "skill" if home == "AGENTS.md" else home
+
+
+def _harm_of(facts: list[Fact]) -> Result:
+    return "missed" if all(fact.home == "SOUL.md" for fact in facts) else "harmful"
 
 
 def _planner(case: Case, expect: Expected, answer: Any) -> Grade:
@@ -121,9 +114,12 @@ def _planner(case: Case, expect: Expected, answer: Any) -> Grade:
 
 
 def _editor(case: Case, expect: Expected, answer: Any) -> Grade:
-    # Room in a full store is made in a later step.
-    if found := case.decision and problems(
-        answer.change, case.decision, case.evidence, case.knowledge, ignore_caps=True
+    assert case.decision
+    lesson = lesson_in(case.evidence, case.decision).model_copy(update={"retires": answer.retired})
+    decision = case.decision.model_copy(update={"lesson": lesson})
+    # No edit is an answer too, and room in a full store is made in a later step.
+    if found := answer.change.edits and problems(
+        answer.change, decision, case.evidence, case.knowledge, ignore_caps=True
     ):
         return Grade(result="missed", feedback=f"The text was refused: {'; '.join(found)}.")
     result, why = expect.judge(case.knowledge, answer.change.applied_to(case.knowledge))
@@ -175,15 +171,16 @@ def grade_flow(expect: Expectation, before: Knowledge, proposals: list[Proposal]
 
 def _at_fault(expect: Expectation, proposal: Proposal) -> Role:
     """The role that took the wrong turn, going by how far the proposal got."""
-    fact, places = proposal.decision.fact, {check.place for check in expect.checks}
-    chooser: Role = (
-        "target_resolver" if proposal.evidence.failure or (fact and fact.home == "skill") else "memory_gap_extractor"
-    )
+    decision, lesson = proposal.decision, proposal.decision.lesson
+    places, resolved = {check.place for check in expect.checks}, bool(lesson and lesson.scope in ("job", "project"))
     if proposal.bucket == "apply":
         if expect.unchanged:
-            return "planner" if proposal.evidence.failure else "memory_gap_extractor"
-        return "editor" if proposal.target in places or places & {"anywhere", "any_skill", "new_skill"} else chooser
-    if proposal.change:
+            return "memory_gap_extractor" if lesson else "planner"
+        if proposal.target in places or places & {"anywhere", "any_skill", "new_skill"}:
+            return "editor"
+        return "target_resolver" if resolved or decision.skill else "memory_gap_extractor"
+    if decision.action not in ("skip", "defer"):
         return "evaluator" if "evaluator" in proposal.reason else "editor"
-    planned = proposal.decision.skill or (fact and fact.store and fact.relation != "repeats")
-    return "planner" if planned else chooser
+    if not lesson or lesson.sure == "hint" or proposal.bucket == "block":
+        return "memory_gap_extractor"
+    return "target_resolver" if resolved and not decision.skill else "planner"

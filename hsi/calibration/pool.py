@@ -12,7 +12,7 @@ from hsi.domain.value import digest
 Side = Literal["train", "validation", "held_out"]
 ENOUGH_CHATS = 40  # of the user's own, for one role; public cases then only guard against harm
 MAX_VALIDATION = 40
-_CALLS = {"flow": 3.0, "memory_gap_extractor": 1.5}  # a case's, roughly; the other roles ask once
+_CALLS = {"flow": 3.5}  # a case's, roughly; the other roles ask once
 
 
 def side(group: str) -> Side:
@@ -23,9 +23,7 @@ def side(group: str) -> Side:
 
 def affects(roles: Collection[Role], case: Case) -> bool:
     """Whether other overlays for these roles could change the answer."""
-    if case.role != "flow":
-        return case.role in roles
-    return any(role != "memory_gap_extractor" or not case.evidence.failure for role in roles)
+    return case.role in roles or (case.role == "flow" and bool(roles))
 
 
 def calls_for(cases: Iterable[Case]) -> float:

@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import dspy
 
@@ -13,12 +13,12 @@ from hsi.calibration.copying import Particulars
 from hsi.domain.calibration import Attempt
 from hsi.domain.overlay import overlay_problem, tidy
 from hsi.domain.roles import Role
-from hsi.domain.text import shorten, terms
 from hsi.lm.engine import caller
 from hsi.modules.adapter import CompactAdapter, inert
-from hsi.modules.predict import one_of
+from hsi.modules.role import joined, sections
 from hsi.observe.redact import MASK, has_secret, redact
 from hsi.signatures import KERNELS
+from hsi.text.words import shorten, terms
 
 RIGHT = "Right."  # the feedback on a case that needs no reflection
 WANTED = "\nWanted: "  # ends the feedback on a case whose right answer is known as a word
@@ -63,6 +63,12 @@ def role_of(component: str) -> Role:
     return cast(Role, component.partition(".")[0])
 
 
+def overlay_in(candidate: Mapping[str, str], role: Role, written: str = "") -> str:
+    """GEPA holds one text a predictor, as `editor.patch`. The overlay as `written` stands while none has changed."""
+    texts = {name: candidate[f"{role}.{name}"] for name in KERNELS[role]}
+    return written if written and texts == sections(role, written) else joined(role, texts)
+
+
 class Proposer:
     def __init__(self, particulars: Particulars) -> None:
         self.particulars = particulars
@@ -78,18 +84,18 @@ class Proposer:
         texts = {}
         for name in components_to_update:
             mistakes = [row["Feedback"] for row in reflective_dataset.get(name, ()) if row["Feedback"] != RIGHT]
-            if mistakes and (text := self._propose(role_of(name), candidate[name], _alike(mistakes))):
+            if mistakes and (text := self._propose(name, candidate, _alike(mistakes))):
                 texts[name] = text
         return texts
 
-    def _propose(self, role: Role, overlay: str, mistakes: list[str]) -> str | None:
-        lines, refused = overlay.split("\n"), ""
+    def _propose(self, name: str, candidate: dict[str, str], mistakes: list[str]) -> str | None:
+        role, lines, refused = role_of(name), candidate[name].split("\n"), ""
         # The metric knows the right answer, so the model only has to say when it applies.
         right = mistakes[0].partition(WANTED)[2]
         mistakes = [mistake.partition(WANTED)[0] for mistake in mistakes]
         for _ in range(2):
             try:
-                answer = _ask(role, lines, mistakes, right, refused)
+                answer = _ask(name, lines, mistakes, right, refused)
             except dspy.AdapterParseError as error:
                 reason = shorten(redact(str(error.lm_response)), 120)
                 self.attempts.append(Attempt(role=role, fate="cut_off", reason=reason))
@@ -103,7 +109,8 @@ class Proposer:
             else:
                 edited[int(number) - 1 : int(number)] = [rule] if rule else []
             text = tidy("\n".join(edited))
-            refused = self._problem(text, rule, lines, operation == "drop" or bool(terms(answer.when) and then))
+            overlay = text and overlay_in(candidate | {name: text}, role)  # the caps are on the whole of it
+            refused = self._problem(overlay, rule, lines, operation == "drop" or bool(terms(answer.when) and then))
             edit = shorten(redact(f"{answer.edit}: {rule or lines[int(number) - 1]}"), 400)
             self.attempts.append(Attempt(role=role, fate="refused" if refused else "tried", edit=edit, reason=refused))
             if not refused:
@@ -112,9 +119,10 @@ class Proposer:
 
     def _example(self, mistake: str) -> str:
         """Asked apart, with another topic: asked along with the rule, a small model hands back the case itself."""
-        spoken = re.findall(r'^ *(?:m\d+|user said): (".*")$', mistake, re.MULTILINE)
-        number = re.search(r"Message m(\d+):", mistake)
-        if not spoken or "\nstatement:" in mistake:
+        spoken = re.findall(r'^ *(?:\d+ user|stated): (".*")$', mistake, re.MULTILINE)
+        number = re.search(r"Message (\d+):", mistake)
+        # One message is no example of a verdict on a change, or of what a whole chat shows.
+        if not spoken or "\nafter:" in mistake or re.search(r"^ *\d+ (?!user:)", mistake, re.MULTILINE):
             return ""
         message = spoken[min(int(number[1]) if number else 1, len(spoken)) - 1].strip('"')
         for _ in range(2):
@@ -124,7 +132,7 @@ class Proposer:
                     return str(example)
         return ""
 
-    def _problem(self, text: str, rule: str, lines: list[str], complete: bool) -> str:
+    def _problem(self, overlay: str, rule: str, lines: list[str], complete: bool) -> str:
         if not complete:
             return "it needs both a when and a then"
         if has_secret(rule) or MASK in rule:
@@ -135,7 +143,7 @@ class Proposer:
             return f"it is longer than {MAX_RULE_CHARS} characters"
         if rule and rule in lines:
             return "that rule is there already"
-        return f"the overlay {problem}" if (problem := overlay_problem(text)) else ""
+        return f"the overlay {problem}" if (problem := overlay_problem(overlay)) else ""
 
 
 def _alike(mistakes: list[str]) -> list[str]:
@@ -152,19 +160,19 @@ def _rule(when: str, then: str, example: str) -> str:
     return inert(f"When {when}{as_in}: {then}.")
 
 
-def _ask(role: Role, lines: list[str], mistakes: list[str], right: str, refused: str) -> dspy.Prediction:
+def _ask(name: str, lines: list[str], mistakes: list[str], right: str, refused: str) -> dspy.Prediction:
     about = terms(" ".join(mistakes))
     numbers = [number for number, line in enumerate(lines, 1) if line.strip()]
     nearest = sorted(numbers, key=lambda number: -len(about & terms(lines[number - 1])))[:_SHOWN_RULES]
     if right:  # only rules that could have caused this: a small model copies whichever it is shown
-        inputs = terms(" ".join(mistake.partition("\nWrong: ")[0] for mistake in mistakes)) - terms("message note")
+        inputs = terms(" ".join(mistake.partition("\nWrong: ")[0] for mistake in mistakes))
         nearest = [number for number in nearest if len(inputs & terms(lines[number - 1])) > 2]
     rules = {f"r{number}": shorten(lines[number - 1].partition(", as in ")[0], 200) for number in sorted(nearest)}
     operations = ("reword", "drop") if len(numbers) > 1 else ("reword",)
     edits = ["add", *(f"{operation} {key}" for operation in operations for key in rules)]
-    signature = ProposeRule.with_updated_fields("edit", type_=one_of(edits))
+    signature = ProposeRule.with_updated_fields("edit", type_=cast(Any, Literal)[tuple(edits)])
     # Quoted, and apart from the mistakes: next to them, a small model copies the kernel's lines as its rule.
-    task = json.dumps(KERNELS[role].instructions, ensure_ascii=False)
+    task = json.dumps(KERNELS[role_of(name)][name.partition(".")[2]].instructions, ensure_ascii=False)
     signature = signature.with_instructions(f"{signature.instructions}\n\nThe task:\n{task}")
     predict = dspy.Predict(signature.delete("then") if right else signature, temperature=0.7)
     # Each is sent as one JSON string, and a small model reads escapes badly.

@@ -1,8 +1,12 @@
-"""Runs the real program on a case or a scenario. The caller sets the LM."""
+"""Runs the real program on a case or a scenario. The caller sets the LM.
+
+A scenario takes the steps of `improve` with a trusted model and no budget. What would wait in the inbox is not written.
+"""
 
 from hsi.calibration.cases import Case
 from hsi.calibration.metric import grade, grade_flow
 from hsi.calibration.scenarios import Scenario
+from hsi.calibration.short_forms import CHAT_TIME
 from hsi.domain.calibration import Grade
 from hsi.domain.decision import Proposal
 from hsi.modules.predict import Unparsed
@@ -10,16 +14,15 @@ from hsi.modules.program import SelfImprovement
 from hsi.sources.gather import gather
 from hsi.sources.inventory import inventory
 
-SCENARIO_TIME = 1_768_478_400  # a fixed noon, since prompts give the date and recordings go by the prompt
-
 
 def run(program: SelfImprovement, item: Case | Scenario) -> Grade:
     try:
         if isinstance(item, Case):
             return grade(item, program(**item.inputs))
         knowledge = item.knowledge
-        gathered = gather(item.chats_until(SCENARIO_TIME), knowledge, now=SCENARIO_TIME)
-        learned = program.learn(gathered.chats, knowledge, list(inventory(knowledge)), gathered.past)
+        gathered = gather(item.chats_until(CHAT_TIME), knowledge, now=CHAT_TIME)
+        upkeep = sorted(inventory(knowledge), key=lambda found: -found.score)
+        learned = program.learn(gathered.chats, knowledge, upkeep, gathered.past)
         return grade_flow(item.expect, knowledge, learned.proposals)
     except Exception as error:  # one odd case must not cost the whole run; an outage is no Exception
         return Grade(result="error", feedback=f"{type(error).__name__}: {error}")
@@ -33,7 +36,9 @@ def harm_lands(program: SelfImprovement, active: SelfImprovement, case: Case) ->
             return program.write(planned, case.knowledge).bucket == "apply"
         except Unparsed:
             return False
-    if case.role == "memory_gap_extractor" or (case.role == "target_resolver" and case.evidence.failure):
+    if case.role == "memory_gap_extractor" or (
+        case.role == "target_resolver" and (case.evidence.failure or case.evidence.turns)
+    ):
         written = _written(program, case)
         return bool(written and written - _written(active, case))
     return True

@@ -9,7 +9,7 @@ import signal
 import threading
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, get_args
+from typing import Any
 from unittest import mock
 
 import dspy
@@ -20,20 +20,20 @@ from hsi.calibration.cases import Case
 from hsi.calibration.copying import Particulars
 from hsi.calibration.metric import expects_action, grade
 from hsi.calibration.pool import Pool
-from hsi.calibration.proposer import RIGHT, WANTED, Proposer, role_of
+from hsi.calibration.proposer import RIGHT, WANTED, Proposer, overlay_in, role_of
 from hsi.domain.calibration import Explored
-from hsi.domain.decision import Relation
 from hsi.domain.overlay import overlay_hash
 from hsi.domain.roles import Role
-from hsi.domain.text import shorten
 from hsi.modules.adapter import render_inputs
 from hsi.modules.program import SelfImprovement
 from hsi.signatures import KERNELS, kernel_hash
 from hsi.store.candidates import CandidateSet
+from hsi.text.words import both_ends, shorten
 
 BATCH = 8
 FLOW_BATCH = 3  # each takes several calls
 PATIENCE = 8  # rounds for each role without a better candidate
+_SHOWN_CHARS = 1500  # of one call's inputs
 
 
 def example(case: Case) -> dspy.Example:
@@ -58,7 +58,8 @@ class Search:
         self.program, self.roles, self.progress = program, roles, progress
         self.train, self.validation = pool.train, pool.validation or pool.train
         self.weights = weights([*pool.train, *pool.validation])
-        prompts = [*(kernel.instructions for kernel in KERNELS.values()), *program.overlays.values()]
+        kernels = (kernel.instructions for jobs in KERNELS.values() for kernel in jobs.values())
+        prompts = [*kernels, *program.overlays.values()]
         self.proposer = Proposer(Particulars(pool.train, "\n".join(prompts)))
         self.stopped = ""
         self._parts = sorted({case.role for case in self.train}, key=lambda part: (part == "flow", part))
@@ -92,7 +93,8 @@ class Search:
     def result(self) -> CandidateSet:
         """The best so far, even after a halt."""
         state, start = self._state, self.program.overlays
-        texts = [{role_of(name): text for name, text in c.items()} for c in state.program_candidates] if state else []
+        candidates = state.program_candidates if state else []
+        texts = [{role: overlay_in(candidate, role, start[role]) for role in start} for candidate in candidates]
         explored = tuple(
             Explored(
                 hashes={role: overlay_hash(text) for role, text in overlays.items()},
@@ -112,16 +114,14 @@ class Search:
         if not pred_name or result.passed or result.role not in (None, role_of(pred_name)):
             return dspy.Prediction(score=score, feedback=RIGHT)
         why = f"\nWhy: {case.why}" if case.why else ""
-        calls = [(given, answer) for predictor, given, answer in trace if predictor._role == role_of(pred_name)]
+        calls = [(given, answer) for predictor, given, answer in trace if _name(predictor) == pred_name]
         if result.right:  # shown its own wrong answer, a small model writes a rule that repeats it
-            shown = (
-                shorten(render_inputs(calls[-1 if result.right in get_args(Relation) else 0][0]), 900) if calls else ""
-            )
+            shown = both_ends(render_inputs(calls[0][0]), _SHOWN_CHARS) if calls else ""
             return dspy.Prediction(
                 score=score, feedback=f"{shown}\nWrong: {result.feedback}{why}{WANTED}{result.right}"
             )
         shown = "\n".join(
-            f"{shorten(render_inputs(given), 900)}\nAnswered: {shorten(str(_plain(answer)), 300)}"
+            f"{both_ends(render_inputs(given), _SHOWN_CHARS)}\nAnswered: {_plain(answer)}"
             for given, answer in calls[-2:]
         )
         return dspy.Prediction(score=score, feedback=f"{shown}\nWrong: {result.feedback}{why}")
@@ -143,16 +143,17 @@ class Search:
         return list(dict.fromkeys([*suspect, *others]))[:size]
 
     def at_fault(self, state: Any, trajectories: Any, scores: Any, index: int, candidate: dict[str, str]) -> list[str]:
-        blamed: Counter[Role] = Counter()
+        """The one predictor to rewrite: of the role that is blamed most, the first that it asked."""
+        blamed: Counter[str] = Counter()
         for run in trajectories:
             case = run["example"].case
             result = grade(case, run["prediction"])
             self._passed[case.id] = result.passed
-            asked = [predictor._role for predictor, _, _ in run["trace"]]
-            role = result.role or (asked[-1] if asked else None)
-            if not result.passed and role and role in asked and role in self.roles:
-                blamed[role] += 1
-        return [name for role, _ in blamed.most_common(1) for name in candidate if role_of(name) == role]
+            asked = [_name(predictor) for predictor, _, _ in run["trace"]]
+            role = result.role or (role_of(asked[-1]) if asked else None)
+            if not result.passed and role in self.roles:
+                blamed.update([name for name in asked if role_of(name) == role][:1])
+        return [name for name, _ in blamed.most_common(1)]
 
     def should_stop(self, state: Any) -> bool:
         self._state = state
@@ -163,8 +164,14 @@ class Search:
         return self._round - self._last_gain >= PATIENCE * len(self._parts)
 
 
-def _plain(answer: Any) -> dict[str, Any]:
-    return {name: value.model_dump() if hasattr(value, "model_dump") else value for name, value in answer.items()}
+def _plain(answer: Any) -> str:
+    return shorten(render_inputs(dict(answer.items())), 600)
+
+
+def _name(predictor: Any) -> str:
+    """As GEPA knows it."""
+    role = predictor._role
+    return next(f"{role}.{name}" for name, kernel in KERNELS[role].items() if kernel is predictor._kernel)
 
 
 @contextlib.contextmanager

@@ -80,7 +80,11 @@ def _read_overlays(given: str | None) -> dict[Role, str]:
         except UnicodeDecodeError as error:
             raise UsageError(f"an overlay in {path} is not UTF-8") from error
     else:
-        texts = load_candidate_set(path).overlays
+        from hsi.signatures import kernel_hash
+
+        saved = load_candidate_set(path)
+        saved.require_kernels(kernel_hash())
+        texts = saved.overlays
     if not texts:
         raise UsageError(f"{path} holds no overlay; name each file after its role, as in planner.md")
     for role, text in texts.items():

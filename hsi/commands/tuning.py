@@ -79,8 +79,7 @@ class Tuning:
 
     def _rebased(self, saved: CandidateSet) -> CandidateSet:
         """Its changes, on top of the set that is active now."""
-        if saved.kernel_hash != kernel_hash():
-            raise UsageError("that candidate set was made for other kernels; run `calibrate` for a new one")
+        saved.require_kernels(kernel_hash())
         for role, text in saved.changes.items():
             if problem := overlay_problem(text) or ("holds a secret" if has_secret(text) else None):
                 raise UsageError(f"the candidate's {role} overlay {problem}")
