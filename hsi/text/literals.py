@@ -8,11 +8,12 @@ from hsi.text.words import normal
 Sort = Literal["number", "flag", "address", "name"]
 
 # ASCII only, so that a Korean particle or a Chinese word glued to a path is not taken for part of it.
+# After a letter of a spaced script (U+00C0 to U+0DFF), a hyphen or a slash only joins two words.
 _LITERAL = re.compile(
     r"""[a-z][a-z0-9+]{1,15}://[\w\-.~:/?#@!$&*+=%]+  # URL
-    | (?<![\w<>`)*])(?:~|\.{1,2}|[a-z]:)?[/\\][\w\-.@+/\\]+  # path
-    | (?<![\w`)>*-])--?[a-z][\w-]*  # flag
-    | \d+(?:[.:]\d+)*(?![\d./_])  # number
+    | (?<![\w<>`)*\u00c0-\u0dff])(?:~|\.{1,2}|[a-z]:)?[/\\][\w\-.@+/\\]+  # path
+    | (?<![\w`)>*\u00c0-\u0dff-])--?[a-z][\w-]*  # flag
+    | \d+(?:[.:]\d+)*(?![\d/_]|\.\w)  # number
     | \w[\w-]*(?:[./_@]\w[\w-]*)+/?  # host, file name, relative path, identifier
     | (?<![\w-])[a-z][a-z-]*\d[\w-]*  # name with a digit
     | \d+""",
@@ -22,7 +23,13 @@ _LIST_NUMBER = re.compile(r"^[ \t#>*]*\(?\d{1,2}[.)、](?!\d)", re.MULTILINE)
 _STEP_NUMBER = re.compile(r"(?<![^\s:;。])\(?(\d{1,2})[.)、](?!\d)")
 _PLACEHOLDER = re.compile(r"<[^<>\n]{1,40}>|\{\{?[^{}\n\"':]{1,40}\}\}?")
 _PROSE = re.compile(r"(?:[a-z]\.)+[a-z]|[a-z-]+(?:/[a-z-]+)+")  # "e.g", and "either/or"
-_HOST = re.compile(r"(?:://|@)(?:[^/@\s]*@)?([\w.-]+\.[\w-]+)|(?<![\w./-])((?:[\w-]+\.){2,}[\w-]+)", re.ASCII)
+_HOST = re.compile(
+    r"""(?:://|(?<=\w)@(?![\d.]{1,6}(?![\w.-])))(?:[^/@\s]*@)?([\w.-]+\.[\w-]+)  # in a URL, or after a user's name
+    | (?<![\w./-])((?:[\w-]+\.){2,}[\w-]+ | [\w-]+\.[a-z]{2,}(?=:[/~]|(?::\d+)?/))""",
+    re.ASCII | re.VERBOSE,
+)
+# No top-level domain is one of these.
+_FILE = re.compile(r".*\.(?:gz|bz2|xz|zst|json|ya?ml|toml|[jt]sx?|css|html|txt|csv|log|sql|bak|conf)")
 
 
 def literals(text: str) -> set[str]:
@@ -42,7 +49,7 @@ def _without_step_numbers(text: str) -> str:
 
 
 def hosts(text: str) -> set[str]:
-    return {found[1] or found[2] for found in _HOST.finditer(normal(text))}
+    return {sure or name for sure, name in _HOST.findall(normal(text)) if not _FILE.fullmatch(name)}
 
 
 def sort_of(value: str) -> Sort:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from hsi.domain.knowledge import body_offset
 from hsi.text.words import terms
@@ -32,10 +33,13 @@ def first_body_line(text: str) -> int:
     return text.count("\n", 0, body_offset(text)) + 1
 
 
-def _blocks(text: str) -> list[tuple[str, int, int]]:
-    """The kind, first line and last line of each block that nothing may be put into."""
-    body = "\n" * (first_body_line(text) - 1) + text[body_offset(text) :].replace("\r", "")
-    return [(t.type, t.map[0] + 1, t.map[1]) for t in _PARSER.parse(body) if t.map and t.type in _WHOLE]
+def _parsed(text: str) -> list[Token]:
+    return _PARSER.parse("\n" * (first_body_line(text) - 1) + text[body_offset(text) :].replace("\r", ""))
+
+
+def _blocks(text: str, kinds: tuple[str, ...] = _WHOLE) -> list[tuple[str, int, int]]:
+    """The kind, first line and last line of each block; by default, of those that nothing may be put into."""
+    return [(t.type, t.map[0] + 1, t.map[1]) for t in _parsed(text) if t.map and t.type in kinds]
 
 
 def edited(text: str, edits: Iterable[LineEdit], markdown: bool = True) -> str:
@@ -43,12 +47,12 @@ def edited(text: str, edits: Iterable[LineEdit], markdown: bool = True) -> str:
     end = line_end(text)
     closed = text.endswith("\n") or not text
     lines = (text if closed else text + end).split("\n")[:-1]
-    found = _blocks(text) if markdown else []
     splices = []
     for edit in edits:
         new = edit.text.replace("\r", "").rstrip().split("\n") if edit.text.strip() else []
         if edit.insert and new:
-            after, new = _placed(min(max(edit.last, 0), len(lines)), new, lines, found)
+            after = min(max(edit.last, first_body_line(text) - 1 if markdown else 0), len(lines))
+            after, new = _placed(after, new, text, lines) if markdown else (after, new)
             splices.append((after, after, new))
         elif not edit.insert:
             if not 1 <= edit.first <= edit.last <= len(lines):
@@ -65,38 +69,56 @@ def edited(text: str, edits: Iterable[LineEdit], markdown: bool = True) -> str:
     return joined if closed else joined.removesuffix(end)
 
 
-def _placed(after: int, new: list[str], lines: list[str], found: list[tuple[str, int, int]]) -> tuple[int, list[str]]:
-    """Moves an insertion to the end of its sentence, table or fence, and keeps it from running into its neighbours."""
-    kind, first, last = next((block for block in found if block[1] <= after <= block[2]), ("", after, after))
-    if kind == "table_open" and all(line.lstrip().startswith("|") for line in new):
-        return max(after, first + 1), new
-    if not found:
-        return after, new
-    in_list = kind == "paragraph_open" and _marker(lines[first - 1]).strip() and _marker(new[0])
+def _placed(after: int, new: list[str], text: str, lines: list[str]) -> tuple[int, list[str]]:
+    """Moves an insertion to the end of its sentence, table, fence or step, and keeps it apart from its neighbours."""
+    found = _blocks(text)
+    for kind, first, last in found:
+        if kind == "table_open" and first <= after <= last + 1 and all(_is_row(row, lines[first - 1]) for row in new):
+            return min(max(after, first + 1), last), new
+    kind, _, last = next((block for block in found if block[1] <= after <= block[2]), ("", after, after))
+    items = [(a, b) for _, a, b in _blocks(text, ("list_item_open",)) if kind and a <= after <= b]
+    for first, end in reversed(items):  # what is not indented under an item follows all that is
+        if _indent(new[0]) <= _indent(lines[first - 1]):
+            last = max(n for n in range(first, end + 1) if lines[n - 1].strip())
     following = lines[last] if last < len(lines) else ""
-    gap_before = bool(kind and new[0].strip() and not in_list)
-    gap_after = bool(following.strip() and not _marker(following))
+    is_item = bool(_marker(new[0]).strip())
+    gap_before = bool(kind and new[0].strip() and not (items and is_item))
+    gap_after = bool(following.strip() and not (_marker(following) and _marker(new[0])))
     return last, [*[""] * gap_before, *new, *[""] * gap_after]
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _is_row(line: str, header: str = "|") -> bool:
+    """A table may be written without its outer bars."""
+    return line.lstrip().startswith("|") if header.lstrip().startswith("|") else "|" in line
 
 
 def damage(before: str, after: str) -> str | None:
     """What an edit did to the fences and tables of a Markdown text."""
-    if _open_fence(after) and not _open_fence(before):
+    if _open_fences(after) > _open_fences(before):
         return "a code fence is left open"
     return "a table is broken apart" if _stray_rows(after) > _stray_rows(before) else None
 
 
-def _open_fence(text: str) -> bool:
-    return _blocks(f"{text}\n\n# end\n")[-1][0] != "heading_open"
+def _open_fences(text: str) -> int:
+    """Those that end with the file or their list item, and those that run on into the next one."""
+    return sum(
+        fence.content.count("\n") != fence.map[1] - fence.map[0] - 2
+        or re.search(rf"(?m)^ *{fence.markup}\w", fence.content) is not None
+        for fence in _parsed(f"{text}\n")
+        if fence.type == "fence" and fence.map
+    )
 
 
 def _stray_rows(text: str) -> int:
     """Rows outside a table, and lines inside one that are no row."""
     lines = text.split("\n")
     return sum(
-        line.lstrip().startswith("|") != (kind == "table_open")
-        for kind, first, last in _blocks(text)
-        if kind in ("table_open", "paragraph_open")
+        not _is_row(line, lines[first - 1]) if kind == "table_open" else _is_row(line)
+        for kind, first, last in _blocks(text, ("table_open", "paragraph_open"))
         for line in lines[first - 1 : last]
     )
 

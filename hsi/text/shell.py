@@ -22,6 +22,8 @@ _COMPOUND = re.compile(r"""["']|<<|\b(?:do|then)\s|\$\(""")
 _OPEN_ENDED = re.compile(r"\.\.\.|…|[<{\[](?:options?|flags?|args)", re.IGNORECASE)
 _SUBCOMMAND = re.compile(r"[a-z][a-z:_-]*|\S+\.(?:py|sh|js|ts|rb)")
 _PROBE = re.compile(r"(?:^| )(?:--help|help|--version|version|--dry-run)(?: |$)|^\S+(?: [a-z-]+)? -[hV]$")
+_RUNS_ITS_ARGUMENT = re.compile(r"(?<![\w.-])(?:ssh|(?:ba|z|da|k|fi)?sh|su|eval|watch|pwsh) ")
+_FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")
 _LOOKING = frozenset(
     """ls ll cat head tail less grep rg find which type whereis man pwd cd echo printf wc stat file tree
     env printenv date whoami sleep true test ping ps df du diff command""".split()  # noqa: SIM905
@@ -59,8 +61,13 @@ def chained(command: str) -> list[str]:
 
 def runs_alone(command: str) -> bool:
     """Whether the exit code is that of the one command: no pipe, chain, background start or substitution."""
-    rest = re.sub(r"""'[^']*'|"[^"$`]*"|\d?>&\d""", "", _PRELUDE.sub("", command.replace("\\\n", " "), count=1))
-    return not re.search(r"[|&;\n`]|\$\(|^(?:nohup|setsid|screen|tmux)\b", rest.strip())
+    command = command.replace("\\\n", " ")
+    prelude = _prelude(command)
+    rest = re.sub(r"\d?>&\d", "", command[len(prelude) :])
+    if not _RUNS_ITS_ARGUMENT.search(rest):
+        rest = re.sub(r"""'[^']*'|"[^"$`]*\"""", "", rest)
+    hidden = re.search(r"[|&;\n`]|[$<>]\(|^(?:!|(?:nohup|setsid|screen|tmux)\b)", rest.strip())
+    return not (hidden or re.search(r"[|`(]", prelude))
 
 
 def tokens(command: str) -> list[str]:
@@ -115,11 +122,12 @@ def without_placeholders(text: str) -> str:
 
 def commands_in(text: str) -> Iterator[tuple[int, str]]:
     """Each code span and each line of a code block, with its line number from 1."""
-    fenced, held, start = False, "", 0
+    fenced, held, start = "", "", 0
     for number, line in enumerate(text.split("\n"), 1):
         line = line.strip()
-        if line.startswith(("```", "~~~")):
-            fenced, held = not fenced, ""
+        if fence := _FENCE.match(line):
+            closes = line.startswith(fenced) and line == fence[0]
+            fenced, held = fence[0] if not fenced else "" if closes else fenced, ""
         elif not fenced:
             yield from ((number, span.strip()) for span in _CODE_SPAN.findall(line))
         elif line.endswith("\\"):
