@@ -109,7 +109,7 @@ def lesson_in(evidence: Evidence, decision: Decision) -> Lesson:
         text=text,
         scope=_SCOPE_OF.get(fact.type, "machine") if fact else "job",
         sure="stated" if stated else "shown",
-        quotes=(text,) if stated else (),
+        quotes=tuple(dict.fromkeys([text, *(one.text for one in (*evidence.said, *evidence.later))])) if stated else (),
         turns=chat.turns or ((Turn(speaker="user", text=text),) if fact and not evidence.note else ()),
         at=evidence.at,
         chats=evidence.chats,

@@ -91,6 +91,7 @@ def _shown(offer: Offer, knowledge: Knowledge, past: Past) -> dict[str, Any]:
     if lesson := offer.lesson:
         shown = {"stored entry" if lesson.entry else lesson.sure: lesson.text}
         shown["user's words"] = [shorten(quote, 300) for quote in owners_quotes(lesson)[:3] if quote != lesson.text]
+        shown["seen in chats"] = len(lesson.chats) if len(lesson.chats) > 1 else 0
         lines = past.conventions.get(lesson.project, "").splitlines() if lesson.scope == "project" else []
         shown["AGENTS.md"] = [shorten(lines[index], 300) for index in sorted(nearest(lesson.text, lines, 5))]
     else:

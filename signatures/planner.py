@@ -18,7 +18,7 @@ class PlanChange(dspy.Signature):
 
     same_as: the other items and `earlier` ones that say the same thing, or for something deleted or refused, that it would bring back.
     reason: a few words that the user can read.
-    option: one of the item's options; or `defer` if it may last but that is not clear yet; or `skip`. A hint is written only when it is the same as one from another chat."""
+    option: one of the item's options; or `defer` if it may last but that is not clear yet; or `skip`. A hint is written only when it was seen in several chats, or is the same as one from another chat."""
 
     earlier: dict[str, dict[str, Any]] = dspy.InputField(desc="hints, and what was written, refused or deleted")
     items: dict[str, dict[str, Any]] = dspy.InputField()

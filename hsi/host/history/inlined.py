@@ -14,6 +14,7 @@ _SKILL_END = re.compile(
 )
 _SAVED = re.compile(r"^\[The user sent a text document: .* saved at: (.+)\]$", re.MULTILINE)
 _HEADING = re.compile(r"\[Content of .*\]:\n")
+DOUBTFUL = "(After an attached document; these may be its last lines, and not the user's own words:) "
 _FOLDERS = ("cache/documents", "document_cache")
 
 
@@ -25,19 +26,28 @@ def without_skills(text: str) -> tuple[list[str], str]:
         names.append(start[1])
         text = text[: start.start()] + text[end.end() :]
         start = _AUTO_LOADED.match(text, start.start())
+    if start and not names and "\n\n" in text[start.end() :].strip():  # no footer, so the words are the last paragraph
+        return [start[1]], text[: start.start()] + text.rstrip().rpartition("\n\n")[2]
     return names, text
 
 
-def without_documents(text: str, home: Path) -> tuple[list[str], str]:
-    """The attached documents, and the text without them. Only its saved copy shows where one ends."""
+def without_documents(text: str, home: Path | None) -> tuple[list[str], str]:
+    """The attached documents, and the text without them. Only its saved copy shows for certain where one ends.
+
+    Hermes keeps that for a day. After that the last paragraph is marked as doubtful, for the model to judge as it
+    does pasted text.
+    """
     notes, found, rest = text.partition(_CONTENT)
     if not found:
         return [], text
-    saved = [content for path in _SAVED.findall(notes) if (content := _saved(home, path, 4 * len(rest)))]
+    saved = [content for path in _SAVED.findall(notes) if home and (content := _saved(home, path, 4 * len(rest)))]
     documents, rest = [], found + rest
     while heading := _HEADING.match(rest):
         ends = [heading.end() + len(each) for each in saved if f"{rest}\n\n".startswith(f"{each}\n\n", heading.end())]
         if not ends:
+            document, _, last = rest.rpartition("\n\n")
+            if _SAVED.search(notes) and document[heading.end() :] and last.strip() and _CONTENT not in last:
+                return [*documents, document], f"{notes}{DOUBTFUL}{last}"
             break
         documents.append(rest[: max(ends)])
         rest = rest[max(ends) :].lstrip("\n")

@@ -84,7 +84,7 @@ class Speaker:
         recalled = _RECALLED.search(text)
         end = recalled.start() if recalled else len(text)
         skills, own = without_skills(text[:end])
-        documents, own = without_documents(own, self.home) if self.home else ([], own)
+        documents, own = without_documents(own, self.home)
         yield from (Event("tool", "", at, "skill_view", {"name": name}) for name in skills)
         yield from (Event("context", document, at) for document in documents)
         yield from self._spoken(own, at, owner)
