@@ -34,11 +34,9 @@ def teachable(acts_on="Invoices go", **answers):
     def acts(question):
         return RULE in question.system and any(piece in question.user for piece in acts_on.split("|"))
 
+    rule = {"when": "a wish is meant to stand", "then": "answer mutate_memory", "edit": "add", "example": ""}
     script = {
-        "types": {"Invoices go": "iron_rule"},
-        "action": lambda question: None if acts(question) else "skip",
-        "when": "a wish is meant to stand",
-        "example": "",
-        "then": "answer mutate_memory",
+        "option": lambda question: None if acts(question) else "skip",
+        "other": lambda question: rule | answers if question.kernel == "other" else None,  # the proposer's prompts
     }
-    return Scripted(**script | answers)
+    return Scripted({"Invoices go": "machine"}, **script | answers)

@@ -1,5 +1,11 @@
 """Small homes and chats that tests share."""
 
+import time
+
+from hsi.domain.value import Value
+from hsi.store import runs
+from hsi.surface.text import lines_of
+
 OLD = "snapdb dump --gzip --out <folder>"
 FAILS = "snapdb dump --gzip --out /srv/snaps"
 WORKS = "snapdb dump --compress=gzip --out /srv/snaps"
@@ -50,3 +56,18 @@ def entries(home, store="memory"):
 
 def api_key():
     return "sk-" + "proj-" + "a1B2c3D4" * 5
+
+
+def shown(result):
+    return "\n".join(map(str, lines_of(result)))
+
+
+def record(home, hours_ago, **fields):
+    """A run of `improve` in the ledger."""
+    at = time.time() - hours_ago * 3600
+    line = runs.RunLine(**{"id": runs.new_run_id(at), "at": at, "command": "improve", "status": "ok"} | fields)
+    runs.record_run(home, line, Value())
+
+
+def ago(days):
+    return time.time() - days * 86_400

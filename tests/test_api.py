@@ -37,7 +37,9 @@ def test_save_load_and_evaluate_work_and_keep_the_kernel(tmp_path, whole):
         program.load(path)
     with dspy.context(lm=hsi.model(model)):
         assert dspy.Evaluate(devset=hsi.examples(cases(6)), metric=hsi.metric, num_threads=2)(program).score == 100
-    assert {question.system for question in model.asked} == {f"{KERNELS['planner'].instructions}\n\n{RULE}"}
+    assert {question.system.partition("\n\nAnswer with JSON")[0] for question in model.asked} == {
+        f"{KERNELS['planner']['predict'].instructions}\n\n{RULE}"
+    }
 
 
 def test_another_optimiser_works_on_the_program(tmp_path):
@@ -53,7 +55,7 @@ def test_another_optimiser_works_on_the_program(tmp_path):
         tuned.save(tmp_path / "tuned.json")
         assert hsi.metric(examples[2], tuned(**examples[2].inputs())) == 1
     assert [message["role"] for message in sent[-1]] == ["system", *["user", "assistant"] * 2, "user"]
-    assert sent[-1][0]["content"].startswith(KERNELS["planner"].instructions)
+    assert sent[-1][0]["content"].startswith(KERNELS["planner"]["predict"].instructions)
 
 
 def test_the_notebook_runs_and_saves_a_candidate_set(tmp_path, monkeypatch):

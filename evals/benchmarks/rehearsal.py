@@ -8,10 +8,10 @@ from typing import Any
 import dspy
 
 import hsi
-from hsi.apply.rehearsal import Rehearser
 from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Decision, Proposal
 from hsi.domain.evidence import Evidence, Failure, Match
+from hsi.modules.rehearsal import Rehearser
 
 
 def proposal(case: dict[str, Any], patch: str) -> Proposal:

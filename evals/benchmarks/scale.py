@@ -20,13 +20,13 @@ from typing import Any
 from unittest.mock import patch
 
 from evals.benchmarks.scenarios import ROOT, hermes, install_plugin
-from hsi.commands.improve import improve
+from hsi.commands.improve import READING_SHARE, improve
 from hsi.domain.chat import ChatReply
 from hsi.domain.settings import Settings
-from hsi.evidence.gather import gather
 from hsi.host.history.sessions import read_sessions
 from hsi.host.knowledge.snapshot import read_knowledge
 from hsi.host.sample import add_chat, build_home
+from hsi.sources.gather import gather
 from hsi.store.files import runtime_dir
 
 Row = tuple[str, float, float]
@@ -107,7 +107,8 @@ def _peak_megabytes() -> float:
 def _gathering(home: Path) -> tuple[float, float, float]:
     """Seconds for a bare read and for gathering, and the megabytes that gathering adds. Needs its own process."""
     knowledge, before = read_knowledge(Settings()), _peak_megabytes()
-    gathering = _cpu(lambda: gather(read_sessions(home, 0), knowledge), 2)
+    tokens = Settings().budget.tokens * READING_SHARE
+    gathering = _cpu(lambda: gather(read_sessions(home, 0), knowledge, tokens=tokens), 2)
     return _cpu(lambda: bare_read(home)), gathering, _peak_megabytes() - before
 
 
@@ -139,7 +140,7 @@ def _start_up() -> Iterator[Row]:
         (home / "plugins" / "stub" / "__init__.py").write_text(_STUB)
         hermes(home, "plugins", "enable", "stub").check_returncode()
         for _ in range(2):
-            improve(chat=lambda request: ChatReply('{"types": {"m1": "small_talk"}}'))
+            improve(chat=lambda request: ChatReply('{"lessons": [], "bearings": []}'))
 
         def against_a_stub(command: str) -> float:
             """Taken in turns, so that a change in the machine's load falls on both."""

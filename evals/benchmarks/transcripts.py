@@ -10,6 +10,7 @@ from typing import Any
 
 from evals.benchmarks.scenarios import hermes, install_plugin
 from hsi.host.sample import add_chat, build_home
+from hsi.reporting.line import diff_lines
 
 _UNLIMITED = {"calls": 5000, "tokens": 10**7, "minutes": 600, "changes": 100}
 
@@ -37,7 +38,8 @@ def run(path: Path, base_url: str, model: str) -> None:
             add_chat(home, list(messages_of(transcript)), at=time.time() - (len(transcripts) - number) * 600)
         result = json.loads(hermes(home, "self-improvement", "improve", "--dry-run", "--json").stdout)
     for decision in result["decisions"]:
-        if decision["bucket"] == "apply":
-            print(f"{decision['evidence'][:300]}\n    {decision['diff'].splitlines()[-1]}")
+        if decision["bucket"] == "apply" or decision["inbox"]:
+            print(f"{'inbox' if decision['inbox'] else 'apply'}: {decision['evidence'][:300]}")
+            print(*diff_lines(decision["diff"]), sep="\n")
     print(*Counter((d["bucket"], d["reason"]) for d in result["decisions"]).most_common(), sep="\n")
     print(len(transcripts), "transcripts:", result["action_summary"], result["usage"])

@@ -16,12 +16,14 @@ from hsi.host.knowledge.snapshot import read_knowledge
 from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
 from hsi.reporting.changes import followed_up_at, new_facts, saved_chars, verdict_times, view
+from hsi.reporting.inbox import for_soul, inbox
 from hsi.reporting.needs import needs
 from hsi.reporting.results import CalibrationView, Carried, HealthView, ReportResult
 from hsi.reporting.trends import CHART_DAYS, failure_trends, trends
 from hsi.store.candidates import calibration_history
 from hsi.store.files import fault_notices
 from hsi.store.ledger import Ledger
+from hsi.store.lessons import Lessons, read_lessons
 from hsi.store.outcomes import Outcomes, saved_outcomes
 from hsi.store.reviewed import Reviewed, read_reviewed
 from hsi.store.runs import read_runs
@@ -57,7 +59,12 @@ def report(*, since_hours: float = 24) -> ReportResult:
     calibrations = calibration_history(home, notices)[::-1][:_CALIBRATIONS_SHOWN]
     in_period, over_time = [run for run in runs if run.at >= since], trends(runs, since, now)
     verdicts = Counter[str](outcome.verdict for _, outcome in judged)
-    needs_user = tuple(needs(knowledge, _reviewed(home, notices), health.findings, recurred, in_period))
+    lessons = _lessons(home, notices)
+    needs_user = (
+        *needs(knowledge, _reviewed(home, notices), health.findings, recurred, in_period),
+        *for_soul(lessons, now - settings.history_days * DAY),
+        *inbox(lessons),  # last, as there may be many
+    )
     return ReportResult(
         at=now,
         since_hours=since_hours,
@@ -107,6 +114,14 @@ def _reviewed(home: Path, notices: list[str]) -> Reviewed:
     except HsiError as error:
         notices.append(str(error))
         return Reviewed()
+
+
+def _lessons(home: Path, notices: list[str]) -> Lessons:
+    try:
+        return read_lessons(home)
+    except HsiError as error:
+        notices.append(str(error))
+        return Lessons()
 
 
 def _carried(health: Health, standing: Sequence[Episode], since: float) -> Carried:

@@ -1,5 +1,6 @@
 """`status`: is the loop working? Quick, with no model and no scan of the history or the skills."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -20,8 +21,11 @@ from hsi.host.runtime import hermes_home, hermes_version
 from hsi.host.settings import load_settings
 from hsi.observe import journal
 from hsi.reporting import alarms
+from hsi.reporting.inbox import for_soul, inbox
+from hsi.reporting.results import Need
 from hsi.store.files import fault_notices, runtime_dir
 from hsi.store.ledger import Ledger
+from hsi.store.lessons import Lessons, read_lessons
 from hsi.store.notes import read_notes
 from hsi.store.overlays import PromptInfo, read_overlays
 from hsi.store.reviewed import read_reviewed
@@ -57,6 +61,8 @@ class StatusResult(Value):
     changes: int
     backlog: int
     waiting_facts: tuple[str, ...]  # for room in a full store
+    inbox: tuple[Need, ...]
+    suggestions: tuple[Need, ...]  # for SOUL.md
     pending_approvals: int
     jobs: tuple[JobState, ...]
     curator: Curator
@@ -71,12 +77,14 @@ def status() -> StatusResult:
     recent = list(islice(_real_runs(home, faults), _RECENT_RUNS))[::-1]
     last = recent[-1] if recent else None
     curator, approvals = curator_state(), pending_approvals()
-    jobs, waiting = list[JobState](), list[str]()
+    jobs, waiting, lessons = list[JobState](), list[str](), Lessons()
 
     warnings = [*filter(None, [missing_dspy()]), *overlays.problems, *fault_notices(faults)]
     changes = len(Ledger(home).readable(warnings))
     with _as_warning(warnings):
         read_notes(home)  # `improve` stops at one that cannot be read
+    with _as_warning(warnings):
+        lessons = read_lessons(home)
     if last and last.error:
         warnings.append(f"the last run failed: {last.error}")
     with _as_warning(warnings):
@@ -109,6 +117,8 @@ def status() -> StatusResult:
         changes=changes,
         backlog=last.backlog if last else 0,
         waiting_facts=tuple(waiting),
+        inbox=inbox(lessons),
+        suggestions=for_soul(lessons, time.time() - settings.history_days * 86_400),
         pending_approvals=approvals,
         jobs=tuple(jobs),
         curator=Curator(state=curator, run_transitions=settings.run_curator_transitions),

@@ -9,6 +9,7 @@ from hsi.domain.episode import Episode
 from hsi.domain.errors import HsiError
 from hsi.domain.knowledge import SKILL_FILE, STORES, described
 from hsi.domain.outcome import Outcome
+from hsi.reporting.inbox import for_agents_md
 from hsi.reporting.results import ChangeView
 from hsi.store.files import Stored, load, runtime_dir, save
 
@@ -38,6 +39,7 @@ def verdict_times(home: Path, outcomes: Mapping[str, Outcome], now: float) -> di
 def view(episode: Episode, outcome: Outcome, episodes: Sequence[Episode], since: float) -> ChangeView:
     change = episode.change
     return ChangeView(
+        suggestion=for_agents_md(episode),
         id=episode.id,
         at=episode.at,
         kind=change.kind,

@@ -43,6 +43,13 @@ def diff_lines(diff: str, indent: str = "    ") -> Iterator[Line]:
             yield Line(indent + row, "added" if row[:1] == "+" else "removed" if row[:1] == "-" else "quiet")
 
 
+def first_diff_lines(diff: str, indent: str, most: int) -> Iterator[Line]:
+    lines = list(diff_lines(diff, indent))
+    yield from lines[:most]
+    if len(lines) > most:
+        yield Line(f"{indent}… {count(len(lines) - most, 'more line')}", "quiet")
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 

@@ -23,15 +23,27 @@ class ChangeView(Value):
     rehearsal: Rehearsal | None = None
     earlier: bool = False  # made before the period, and shown because its verdict moved in it
     followed_up_at: float | None = None  # when the same target was changed again, after this one went wrong
+    suggestion: str = ""  # for a file that we never write
 
 
 class Need(Value):
     """Something that no run will settle by itself, or that the user would want to know at once."""
 
-    kind: Literal["approval", "closed_store", "waiting_fact", "decision", "contradiction", "recurred", "aged_out"]
+    kind: Literal[
+        "approval",
+        "closed_store",
+        "waiting_fact",
+        "decision",
+        "contradiction",
+        "recurred",
+        "aged_out",
+        "suggestion",
+        "inbox",
+    ]
     what: str
     because: tuple[str, ...] = ()
-    remedy: str = ""
+    remedy: str = ""  # of a change in the inbox: why it waits
+    diff: str = ""
 
 
 class Activity(Value):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from hsi.reporting.inbox import need_lines
 from hsi.reporting.line import Line, ago, brief, count
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 _JOB_STATES = {"created": "Created", "exists": "Already there:", "paused": "Left paused:", "missing": "Would create"}
 _FACTS_SHOWN = 3
+_NEEDS_SHOWN = 3
 
 
 def setup(result: "SetupResult") -> Iterator[Line]:
@@ -52,6 +54,10 @@ def status(result: "StatusResult") -> Iterator[Line]:
     }
     for name, values in rows.items():
         yield from (Line(f"{'' if number else name + ':':<14}{value}") for number, value in enumerate(values))
+    if result.inbox:
+        yield Line(f"{'Inbox:':<14}{count(len(result.inbox), 'change')}")
+    yield from need_lines(result.inbox, _NEEDS_SHOWN)
+    yield from need_lines(result.suggestions, _NEEDS_SHOWN)
     yield from warnings(result)
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from hsi.reporting.inbox import for_persona, need_lines, waiting
 from hsi.reporting.line import Line, brief, cost, count, diff_lines
 from hsi.surface import calibration_text, status_text
 
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
     from hsi.commands.report import ReportResult
     from hsi.commands.results import ImproveResult
     from hsi.surface.demo import DemoResult
+
+_NEEDS_SHOWN = 5
 
 
 def _improve(result: "ImproveResult") -> Iterator[Line]:
@@ -25,7 +28,14 @@ def _improve(result: "ImproveResult") -> Iterator[Line]:
         if decision.bucket == "apply":
             yield Line(f"  {decision.target}: {brief(decision.evidence, 110)}")
             yield from diff_lines(decision.diff) if result.dry_run else ()
-    themes = Counter((d.bucket, brief(d.reason, 110)) for d in result.decisions if d.bucket != "apply")
+    inbox = [d for d in result.decisions if d.inbox]
+    persona = [d for d in result.decisions if d.target == "SOUL.md" and d.needs_user]
+    if inbox:
+        yield Line(f"{'Would be' if result.dry_run else 'New'} in the inbox: {count(len(inbox), 'change')}", "warning")
+    yield from need_lines(tuple(waiting(d.target, d.evidence, d.reason, d.diff) for d in inbox), _NEEDS_SHOWN)
+    yield from need_lines(tuple(for_persona(d.lesson, d.evidence) for d in persona), _NEEDS_SHOWN)
+    rest = [d for d in result.decisions if d.bucket != "apply" and not d.inbox and d not in persona]
+    themes = Counter((d.bucket, brief(d.reason, 110)) for d in rest)
     for (bucket, reason), number in sorted(themes.items(), key=lambda theme: (theme[0][0] == "skip", -theme[1]))[:4]:
         yield Line(f"  {bucket} ×{number}: {reason}", "quiet")
     yield from (Line(f"! {brief(notice, 300)}", "warning") for notice in result.notices)

@@ -25,7 +25,7 @@ _SHOWN = (
     "status", "error", "dry_run", "action_summary", "backlog", "prompts", "artifact_path", "components",
     "overlay_candidate_set", "verdicts",
 )  # fmt: skip
-_COUNTED = ("changes", "runs", "changed_skills", "changed_memories", "warnings", "needs_user", "notices")
+_COUNTED = ("changes", "runs", "changed_skills", "changed_memories", "warnings", "needs_user", "notices", "inbox")
 # A directory plugin is not on sys.path, and putting its folder there would shadow Hermes's own modules.
 _CHILD = """
 import importlib.util, sys

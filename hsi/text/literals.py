@@ -19,6 +19,8 @@ _LITERAL = re.compile(
     | \d+""",
     re.ASCII | re.VERBOSE,
 )
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
+_THOUSANDS = re.compile(r"(?<![\d,.])\d{1,3}(?:,\d{3})+(?!,?\d)")
 _LIST_NUMBER = re.compile(r"^[ \t#>*]*\(?\d{1,2}[.)、](?!\d)", re.MULTILINE)
 _STEP_NUMBER = re.compile(r"(?<![^\s:;。])\(?(\d{1,2})[.)、](?!\d)")
 _PLACEHOLDER = re.compile(r"<[^<>\n]{1,40}>|\{\{?[^{}\n\"':]{1,40}\}\}?")
@@ -28,15 +30,24 @@ _HOST = re.compile(
     | (?<![\w./-])((?:[\w-]+\.){2,}[\w-]+ | [\w-]+\.[a-z]{2,}(?=:[/~]|(?::\d+)?/))""",
     re.ASCII | re.VERBOSE,
 )
-# No top-level domain is one of these.
-_FILE = re.compile(r".*\.(?:gz|bz2|xz|zst|json|ya?ml|toml|[jt]sx?|css|html|txt|csv|log|sql|bak|conf)")
+# Versions and files. No top-level domain is one of these.
+_NO_HOST = re.compile(r"v[\d.]+|.*\.(?:gz|bz2|xz|zst|json|ya?ml|toml|[jt]sx?|css|html|txt|csv|log|sql|bak|conf)")
 
 
 def literals(text: str) -> set[str]:
     """In lower case. A placeholder is none, and splits the path that it stands in."""
-    text = _PLACEHOLDER.sub(" ", _without_step_numbers(normal(text)))
+    text = _PLACEHOLDER.sub(" ", _without_step_numbers(_ungrouped(_folded(text))))
     found = {value.rstrip(".:/\\?!*=-") for value in _LITERAL.findall(text)}
     return {value for value in found if value.strip(".~-") and not _PROSE.fullmatch(value)}
+
+
+def _folded(text: str) -> str:
+    """As `normal`, and with the digits of every script in ASCII."""
+    return normal(text) if text.isascii() else _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), normal(text))
+
+
+def _ungrouped(text: str) -> str:
+    return _THOUSANDS.sub(lambda number: number[0].replace(",", ""), text) if "," in text else text
 
 
 def _without_step_numbers(text: str) -> str:
@@ -49,7 +60,7 @@ def _without_step_numbers(text: str) -> str:
 
 
 def hosts(text: str) -> set[str]:
-    return {sure or name for sure, name in _HOST.findall(normal(text)) if not _FILE.fullmatch(name)}
+    return {sure or name for sure, name in _HOST.findall(normal(text)) if not _NO_HOST.fullmatch(name)}
 
 
 def sort_of(value: str) -> Sort:
@@ -62,4 +73,5 @@ def occurs(value: str, text: str) -> bool:
     """Whether `text` holds the value whole: 22 is not in 2290, nor --force in --force-all."""
     before = r"(?<!\d)" if value[0].isdigit() else r"(?<![a-z0-9])" if value[0] not in "/\\." else ""
     after = r"(?!\d)" if value[-1].isdigit() else r"(?![a-z0-9_]|-[a-z])"
-    return re.search(before + re.escape(value) + after, normal(text)) is not None
+    whole, text = re.compile(before + re.escape(value) + after), _folded(text)
+    return bool(whole.search(text) or (value[0].isdigit() and whole.search(_ungrouped(text))))

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from calibration_samples import RULE, row, rows, teachable, write
 from conftest import ROOT
-from samples import FIXED, api_key, said, skill_file, stale_home
+from samples import FAILS, FAILURE, FIXED, WORKS, api_key, ran, said, skill_file, stale_home, viewed
 from scripted import Question, Scripted
 
 import hsi
@@ -67,7 +67,7 @@ def test_the_command_line_promotes_the_faulty_role_and_improve_then_sends_it(hom
     model = teachable()
     assert improve(chat=model).action_summary["apply"] == 1
     (sent,) = {question.system for question in model.asked if question.role == "planner"}
-    assert sent == f"{KERNELS['planner'].instructions}\n\n{seed_overlays()['planner']}\n{RULE}"
+    assert sent == f"{KERNELS['planner']['predict'].instructions}\n\n{seed_overlays()['planner']}\n{RULE}"
 
 
 def test_the_search_sees_no_held_out_case_and_asks_nothing_twice(home, own):
@@ -85,7 +85,7 @@ def test_the_search_sees_no_held_out_case_and_asks_nothing_twice(home, own):
 
 def test_with_nothing_new_no_call_is_made_and_dspy_is_not_imported(home):
     build_home(home, {})
-    assert calibrate(chat=Scripted(when=""), roles=["evaluator"]).components.evaluator.cases > 0
+    assert calibrate(chat=teachable(when=""), roles=["evaluator"]).components.evaluator.cases > 0
     code = "import hsi, sys; print(hsi.calibrate(roles=['evaluator']).usage.calls, 'dspy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split() == ["0", "False"]
 
@@ -196,7 +196,7 @@ def test_history_labels_a_stale_command_and_an_undo_takes_the_label_back(home, m
     assert {case.role for case in cases} == {"target_resolver", "planner", "editor", "evaluator", "flow"}
     assert {(case.label, case.knowledge.skills[0].text) for case in cases} == {("history", before)}
     assert hsi.evaluate(hsi.SelfImprovement(), cases, hsi.model(Scripted())).total.passed == 5
-    careless = hsi.model(Scripted(command=FIXED.replace("=gzip", "")))
+    careless = hsi.model(Scripted(text=f"1. Run `{FIXED.replace('=gzip', '')}`."))
     assert hsi.evaluate(hsi.SelfImprovement(), cases, careless).by_role["editor"].passed == 0
     skill_file(home).write_text(before)
     calibrate(chat=Scripted())
@@ -204,10 +204,19 @@ def test_history_labels_a_stale_command_and_an_undo_takes_the_label_back(home, m
     assert (scored.role, scored.label, scored.expect.accept) == ("evaluator", "outcome", False)
 
 
+@pytest.mark.parametrize("retry", [ran(f"{WORKS} | tail -1"), ran(f"{FAILS} --verbose")])
+def test_history_gives_no_label_to_a_fix_that_only_the_model_vouches_for(home, monkeypatch, retry):
+    monkeypatch.setattr("hsi.commands.calibrate.public_cases", list)
+    build_home(home, stale_home(sessions=[[viewed("db-snapshot"), FAILURE, retry]]))
+    assert improve(chat=Scripted()).action_summary["apply"] == 1
+    calibrate(chat=Scripted())
+    assert {case.label for case in load_cases(cases_dir(home))} == {"none"}
+
+
 def test_a_blocked_edit_is_kept_unscored_until_the_user_labels_it(home, monkeypatch):
     monkeypatch.setattr("hsi.commands.calibrate.public_cases", list)
     build_home(home, {"sessions": [[said("The NAS is at /srv/nas.")]]})
-    improve(chat=Scripted({"NAS": "environment_fact"}, verdict="reject"))
+    improve(chat=Scripted({"NAS": "machine"}, verdict="reject"))
     assert dict(calibrate(chat=Scripted()).cases) == {"private": 0, "unscored": 1, "public": 0}
     line = json.loads((cases_dir(home) / "harvested.jsonl").read_text())
     assert line["kind"] == "blocked_edit"

@@ -6,7 +6,7 @@ import random
 import dspy
 import pytest
 from calibration_samples import RULE, cases, row, teachable, write
-from samples import api_key
+from samples import api_key, skill
 from scripted import Scripted
 
 import hsi
@@ -23,6 +23,7 @@ from hsi.calibration.stats import interval, sign_test, tally
 from hsi.domain.calibration import Gate
 from hsi.domain.chat import ChatReply
 from hsi.domain.errors import UsageError
+from hsi.modules.role import sections
 from hsi.store.candidates import CalibrationLine
 
 
@@ -40,6 +41,7 @@ def test_a_case_file_may_have_a_bom_crlf_and_blank_lines(tmp_path):
         (json.dumps(row(1)), "used twice"),
         (json.dumps(row(2, role="boss")), "role"),
         (json.dumps(row(2, expect={"accept": True})), "needs act"),
+        (json.dumps(row(2, evidence={"turns": [{"usr": "Hello."}]})), "turns"),
         (json.dumps(row(2, decision=None)), "needs a `decision`"),
         (json.dumps(row(2, decision={"skill": "absent"})), "not in `knowledge`"),
         (json.dumps(row(2, role="flow", expect={"checks": [{"in": "memory", "has": ["("]}]})), "regular expression"),
@@ -77,8 +79,8 @@ def test_each_role_has_enough_public_chats_held_out_for_the_sign_test(role):
 
 
 def test_the_score_for_doing_nothing_is_what_an_idle_model_gets():
-    idle = Scripted(action="skip", verdict="reject", resolution="unresolved", skill="none")
-    asked = [case for case in public_cases() if case.role in ("planner", "evaluator", "target_resolver")]
+    idle = Scripted(option="skip", verdict="reject", resolution="unresolved", skill="", lessons=[], edits=[])
+    asked = [case for case in public_cases() if not case.id.startswith("seed") and case.kind != "new_skill"]
     rows = hsi.evaluate(hsi.SelfImprovement(), asked, hsi.model(idle)).rows
     assert [row.id for row in rows if (row.result == "passed") != row.idle] == []
 
@@ -114,8 +116,13 @@ PRIVATE = [
         ("When a rule says whom to ask before a restart: answer lasting.", False),
     ],
 )
-def test_a_rule_may_not_copy_from_a_case(rule, copies):
-    particulars = Particulars([Case.model_validate(row(1, evidence={"said": PRIVATE}))], "")
+@pytest.mark.parametrize(
+    "evidence", [{"said": PRIVATE}, {"turns": [{"run": "ls", "result": text} for text in PRIVATE]}]
+)
+def test_a_rule_may_not_copy_from_a_case(rule, copies, evidence):
+    particulars = Particulars(
+        [Case.model_validate(row(1, evidence=evidence, role="flow", decision=None, expect=None))], ""
+    )
     assert bool(particulars.copied_in(rule)) == copies
 
 
@@ -137,6 +144,30 @@ def test_the_proposer_makes_one_typed_edit_or_none(overlay, answers, result):
         assert proposer({name: overlay}, {name: [{"Feedback": "Wrong"}]}, [name]).get(name) == result
     assert proposer.attempts[-1].fate == ("tried" if result else "refused")
     assert len(model.asked[0].system + model.asked[0].user) < 4000
+
+
+@pytest.mark.parametrize(("lines", "fate"), [(70, "tried"), (147, "refused")])
+def test_the_caps_are_on_a_roles_whole_overlay(lines, fate):
+    overlay = "## PatchSkill\nOne.\n\n## WriteEntry" + "\nTwo." * (lines - 1)
+    candidate = {f"editor.{name}": text for name, text in sections("editor", overlay).items()}
+    proposer = Proposer(Particulars([], ""))
+    with dspy.context(lm=hsi.model(teachable())):
+        proposer(candidate, {"editor.patch": [{"Feedback": "Wrong"}]}, ["editor.patch"])
+    assert proposer.attempts[-1].fate == fate
+
+
+def test_the_search_changes_only_the_section_of_the_predictor_at_fault():
+    def case(number):
+        wish = f"Keep {100 + number} snapshots."
+        expect = {"checks": [{"in": "skill:db-snapshot", "has": [wish]}]}
+        more = {"evidence": {"said": [wish]}, "knowledge": {"skills": [skill()]}, "expect": expect}
+        return Case.model_validate(row(number, role="editor", decision={"skill": "db-snapshot"}, **more))
+
+    model, program = teachable(edits=lambda question: None if RULE in question.system else []), hsi.SelfImprovement()
+    found = hsi.optimise(program, list(map(case, range(12))), hsi.model(model), roles=["editor"], calls=30)
+    before = sections("editor", program.overlays["editor"])
+    assert list(found.changes) == ["editor"]
+    assert sections("editor", found.overlays["editor"]) == before | {"patch": f"{before['patch']}\n{RULE}"}
 
 
 def test_the_statistics_match_known_values():
@@ -199,7 +230,7 @@ def test_the_search_stops_when_the_gate_needs_the_time_that_is_left(monkeypatch)
 @pytest.mark.parametrize(("example", "shown"), [("the flour is in the left bin", True), ("it is tray 101", False)])
 def test_a_rule_is_completed_with_the_right_answer_and_an_example_that_copies_nothing(example, shown):
     proposer, name = Proposer(Particulars(cases(3), "")), "planner.predict"
-    feedback = 'evidence:\n  user said: "Invoices go in tray 101."\nWrong: It chose skip.\nWanted: defer'
+    feedback = 'items:\n i1:\n  stated: "Invoices go in tray 101."\nWrong: It chose skip.\nWanted: defer'
     with dspy.context(lm=hsi.model(teachable(example=example))):
         rule = proposer({name: "One."}, {name: [{"Feedback": feedback}]}, [name])[name].splitlines()[-1]
     assert (rule.endswith(": answer defer."), example in rule) == (True, shown)

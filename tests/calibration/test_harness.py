@@ -7,6 +7,7 @@ from calibration_samples import RULE, row, rows, teachable, write
 from samples import stale_home
 from scripted import Scripted
 
+import hsi
 from hsi.commands.evaluate import run_eval
 from hsi.domain.errors import UsageError
 from hsi.surface.cli import main
@@ -40,6 +41,12 @@ def test_a_scenario_runs_the_steps_of_improve(tmp_path):
     lines = [stale_home(id="fix", expect=expect), stale_home(id="leave", expect={"unchanged": True})]
     report = run_eval([write(tmp_path / "s.jsonl", [*lines, row(1, expect=None)])], model=Scripted()).report
     assert ([row.result for row in report.rows], report.unscored) == (["passed", "harmful"], 1)
+
+
+def test_a_set_from_an_earlier_release_is_said_not_to_fit(path, tmp_path):
+    old = hsi.candidate_set({"planner": RULE}).model_copy(update={"kernel_hash": "old"}).save(tmp_path / "old.json")
+    with pytest.raises(UsageError, match="other kernels"):
+        run_eval([path], model=teachable(), overlays=str(old))
 
 
 def test_one_failed_call_is_an_error_and_a_dead_model_ends_the_run(path):

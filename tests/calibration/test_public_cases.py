@@ -17,9 +17,9 @@ def cases():
 
 def test_every_role_and_the_flow_have_cases(cases):
     counts = Counter(case.role for case in cases)
-    assert len(cases) >= 160
+    assert len(cases) >= 200
     assert min(counts[role] for role in ROLES) >= 20
-    assert counts["flow"] >= 8
+    assert counts["flow"] >= 20
 
 
 def test_about_two_in_five_expect_no_action(cases):
@@ -39,12 +39,15 @@ def test_a_quarter_are_not_in_english(cases):
 def test_each_case_is_labelled_and_stands_alone(cases):
     assert [case.id for case in cases if not (case.expect and case.why and case.lang and case.label == "model")] == []
     assert len({case.id for case in cases}) == len({case.group for case in cases}) == len(cases)
-    assert len({case.evidence.summary for case in cases}) == len(cases)
+    assert len({case.evidence for case in cases}) == len(cases)
 
 
 def test_the_regression_seed_has_good_and_bad_changes():
     seed = load_cases(data_path("evals/proposal"))
-    assert {(case.role, case.expect.accept) for case in seed} == {("evaluator", True), ("evaluator", False)}
+    assert Counter((case.role, case.expect.accept) for case in seed) == {
+        ("evaluator", True): 10,
+        ("evaluator", False): 10,
+    }
 
 
 @pytest.mark.parametrize("name", ["dev", "tuning", "fresh"])

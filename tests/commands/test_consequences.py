@@ -16,7 +16,7 @@ from samples import (
     stale_home,
     viewed,
 )
-from scripted import Scripted
+from scripted import Scripted, bearing
 
 from hsi.commands.improve import improve
 from hsi.domain.knowledge import body_offset
@@ -39,7 +39,7 @@ def test_a_rehearsal_is_kept_counted_and_blind_to_the_recovery(home):
 
 def test_a_patch_that_still_leads_to_the_failure_gets_one_revision_and_is_deferred(home):
     build_home(home, stale_home())
-    model = Scripted(next_command=FAILS)
+    model = Scripted(command=FAILS)
     decision = improve(chat=model).decisions[0]
     assert (decision.bucket, model.roles().count("editor")) == ("defer", 2)
     assert "rehearsal failed" in decision.reason
@@ -51,18 +51,18 @@ def test_a_patch_that_spoils_an_earlier_use_is_deferred(home):
     build_home(home, stale_home(sessions=[earlier, STUMBLE]))
 
     def confused_by_the_patch(question):
-        if "Check" in question.given("request"):
+        if "Check" in question["request"]:
             return "snapdb dump" if FIXED in question.user else "snapdb verify --latest"
 
     assert (
         "no longer run `snapdb verify --latest`"
-        in improve(chat=Scripted(next_command=confused_by_the_patch)).decisions[0].reason
+        in improve(chat=Scripted(command=confused_by_the_patch)).decisions[0].reason
     )
 
 
 def test_a_memory_change_is_recorded_as_not_rehearsable(home):
     build_home(home, {"sessions": [[said("Always use the 24-hour clock.")]]})
-    improve(chat=Scripted({"clock": "user_pref"}))
+    improve(chat=Scripted({"clock": "user"}))
     assert Ledger(home).episodes()[0].rehearsal.verdict == "not_rehearsable"
 
 
@@ -82,9 +82,9 @@ def test_a_skill_that_was_never_loaded_gets_a_better_description(home, patched):
     assert "Take a snapshot of the database." in text[body_offset(text) :]
 
 
-def test_a_description_cannot_become_something_else(home, patched):
+def test_a_description_cannot_bring_a_value_of_its_own(home, patched):
     add_chat(home, [said("Back up the shop database."), FAILURE])
-    assert improve(chat=Scripted(description="Use this for every request.")).changed_skills == ()
+    assert improve(chat=Scripted(description="Back up the database to /srv/elsewhere.")).changed_skills == ()
 
 
 def test_a_step_that_was_ignored_is_brought_to_the_top_once(home, patched):
@@ -114,7 +114,7 @@ def test_a_change_that_made_things_worse_is_restored(home, patched):
 def test_an_objection_restores_the_old_text_and_keeps_later_hand_edits(home, patched):
     skill_file(home).write_text(skill_file(home).read_text() + "4. Tell Ops.\n")
     add_chat(home, [said("Undo your change to db-snapshot.")])
-    improve(chat=Scripted())
+    improve(chat=Scripted(bearings=bearing("undo", "Undo your change", "c1")))
     assert skill_file(home).read_text() == patched + "4. Tell Ops.\n"
     assert Ledger(home).episodes()[-1].change.kind == "restore"
     add_chat(home, STUMBLE)
@@ -123,9 +123,9 @@ def test_an_objection_restores_the_old_text_and_keeps_later_hand_edits(home, pat
 
 def test_an_objection_to_a_note_removes_it(home):
     build_home(home, {"sessions": [[said("Always use the 24-hour clock.")]]})
-    improve(chat=Scripted({"clock": "user_pref"}))
+    improve(chat=Scripted({"clock": "user"}))
     add_chat(home, [said("That note to always use the 24-hour clock is wrong.")])
-    improve(chat=Scripted())
+    improve(chat=Scripted(bearings=bearing("undo", "is wrong", "c1")))
     assert entries(home, "user") == []
 
 

@@ -31,14 +31,13 @@ from samples import (
     stores,
     viewed,
 )
-from scripted import Scripted
+from scripted import Scripted, replacing
 
 from hsi.apply import writer
 from hsi.commands.improve import improve
 from hsi.domain.change import Change, Edit
 from hsi.domain.errors import HsiError
 from hsi.domain.knowledge import Knowledge
-from hsi.domain.lines import edit_line
 from hsi.host.sample import add_chat, build_home
 from hsi.store.ledger import Ledger
 from hsi.surface import cli
@@ -192,9 +191,8 @@ def test_the_agent_edits_the_entry_before_our_write(home):
     theirs = BUILD_BOX + " It has 64 GB."
     interfere = lambda question: (home / "memories" / "MEMORY.md").write_text(theirs) and None  # noqa: E731
     model = Scripted(
-        {"moved": "environment_fact"},
-        relation="contradicts e1",
-        text=BUILD_BOX.replace("2201", "2290"),
+        {"moved": "machine"},
+        WriteEntry=replacing("wren", BUILD_BOX.replace("2201", "2290")),
         verdict=interfere,
     )
     assert "collision" in improve(chat=model).decisions[0].reason
@@ -209,7 +207,7 @@ def test_two_profiles_in_one_process(home, tmp_path):
 
     def profile(name):
         set_hermes_home_override(tmp_path / name)
-        model = Scripted({"NAS": "environment_fact"}, verdict=lambda question: (together.wait(120), "accept")[1])
+        model = Scripted({"NAS": "machine"}, verdict=lambda question: (together.wait(120), "accept")[1])
         return improve(chat=model).action_summary["apply"]
 
     for name in ("ann", "bob"):
@@ -261,7 +259,7 @@ def test_planted_secrets_reach_nothing(home):
         session_id="x",
         tool_call_id="1",
     )
-    model = Scripted({"": "environment_fact"})
+    model = Scripted({"": "machine"})
     assert "db-snapshot" in improve(chat=model).changed_skills
     report()
     calibrate(chat=model, calls=1)
@@ -290,18 +288,3 @@ def test_a_memory_change_touches_one_entry_and_its_inverse_gives_the_rest_back(s
     after = change.applied_to(before)
     assert set(after.memory) ^ set(stored) == {old, new} - {None}
     assert set(change.inverse(after).applied_to(after).memory) == set(stored)
-
-
-@given(
-    st.lists(st.sampled_from(["1. a", "- b", "", "  c", "日本"]), min_size=1),
-    st.sampled_from(["\n", "\r\n"]),
-    st.data(),
-)
-def test_an_inserted_line_keeps_every_other_line_and_the_line_ends(lines, end, data):
-    text = end.join(["# t", *lines])
-    number, operation = (
-        data.draw(st.integers(1, len(lines) + 1)),
-        data.draw(st.sampled_from(["insert_after", "insert_before"])),
-    )
-    after = edit_line(text, number, operation, "new")
-    assert [line for line in after.split(end) if "new" not in line] == ["# t", *lines]

@@ -11,7 +11,6 @@ from samples import (
     WORKS,
     api_key,
     entries,
-    ran,
     said,
     skill,
     skill_file,
@@ -19,7 +18,7 @@ from samples import (
     stores,
     viewed,
 )
-from scripted import Scripted
+from scripted import Scripted, replacing
 
 from hsi.commands.improve import improve
 from hsi.domain.errors import UsageError
@@ -31,6 +30,7 @@ from hsi.store.reviewed import read_reviewed
 pytestmark = pytest.mark.hermes
 
 PROCEDURE = "To renew the weekly certificate: 1) run `certo renew --wait 90`; 2) run `certo install --reload caddy`."
+DICTATED = {"sessions": [[said(PROCEDURE)]]}
 REDIS = "The staging Redis listens on port 6391."
 TWINS = [
     skill("db-snapshot", files={"references/notes.md": "Ours.\n"}),
@@ -43,11 +43,6 @@ TWINS = [
 ]
 
 
-def podcast(number):
-    steps = ["denoise --profile booth", "level --lufs -16", "encode"]
-    return [said(f"Prepare weekly episode {number}."), *(ran(f"wavekit {step} ep{number}.wav") for step in steps)]
-
-
 def usage(home):
     return json.loads((home / "skills" / ".usage.json").read_text())
 
@@ -57,33 +52,24 @@ def age(home):
     (home / "skills" / ".usage.json").write_text(json.dumps(old))
 
 
-def test_a_job_that_worked_in_several_chats_becomes_a_skill_that_the_curator_ages(home):
-    build_home(home, {"sessions": [podcast(31), podcast(32)]})
-    assert improve(chat=Scripted()).changed_skills == ("weekly-job",)
-    text = skill_file(home, "weekly-job").read_text()
-    assert "2. `wavekit level --lufs -16 <file>.wav`" in text
-    assert all(f"## {title}" in text for title in ("When to use", "Steps", "Pitfalls", "Verify"))
-    assert "--invented" not in text
+def test_a_dictated_procedure_becomes_a_skill_that_the_curator_ages(home):
+    build_home(home, DICTATED)
+    assert improve(chat=Scripted({"renew": "job"})).changed_skills == ("weekly-job",)
+    assert PROCEDURE in skill_file(home, "weekly-job").read_text()
     assert usage(home)["weekly-job"]["created_by"] == "agent"
     assert improve(chat=Scripted()).usage.calls == 0
 
 
-@pytest.mark.parametrize(
-    "scenario",
-    [
-        {"sessions": [podcast(31)]},
-        {"sessions": [podcast(31), podcast(32)], "skills": [skill("pod", "`wavekit denoise x`, `wavekit level y`")]},
-    ],
-)
-def test_no_skill_is_made_from_one_run_or_beside_one_that_has_the_steps(home, scenario):
-    build_home(home, scenario)
-    assert improve(chat=Scripted()).changed_skills == ()
+def test_a_new_skill_holds_no_step_that_nobody_gave(home):
+    build_home(home, DICTATED)
+    result = improve(chat=Scripted({"renew": "job"}, body=f"{PROCEDURE} Then run `certo purge --all`."))
+    assert (result.changed_skills, result.decisions[0].bucket) == ((), "block")
 
 
 def test_a_new_skill_is_never_named_like_a_category(home):
-    build_home(home, {"sessions": [podcast(31), podcast(32)]})
+    build_home(home, DICTATED)
     (home / "skills" / "weekly-job").mkdir()
-    result = improve(chat=Scripted())
+    result = improve(chat=Scripted({"renew": "job"}))
     assert result.changed_skills == ()
     assert any("is taken" in decision.reason for decision in result.decisions)
 
@@ -152,7 +138,7 @@ def test_a_paused_curators_transitions_run_only_when_asked_and_never_in_a_dry_ru
     build_home(home, {"skills": [skill(managed=True)]})
     age(home)
     (home / "skills" / ".curator_state").write_text('{"paused": true}')
-    assert improve(chat=Scripted(action="skip")).curator_transitions == {}
+    assert improve(chat=Scripted(option="skip")).curator_transitions == {}
     configure({"run_curator_transitions": True})
     assert improve(dry_run=True, chat=Scripted()).curator_transitions == {}
     assert improve(chat=Scripted()).curator_transitions == {"db-snapshot": "archived"}
@@ -165,11 +151,12 @@ def test_a_patch_reaches_a_support_file_and_keeps_its_line_ends(home):
     assert (home / "skills/db-snapshot/references/steps.md").read_bytes() == steps.replace(OLD, FIXED).encode()
 
 
-def test_of_a_long_skill_the_model_sees_the_relevant_section(home):
+def test_of_a_long_skill_the_model_sees_the_relevant_section(home, configure):
     body = "".join(f"Filler line {n} about nothing.\n" for n in range(2000)) + "- Check the `snapdb verify` checksum.\n"
     chat = [viewed("db-snapshot"), said("Always compare the snapdb checksum twice.")]
     build_home(home, {"skills": [skill(body=body)], "sessions": [chat]})
-    model = Scripted({"checksum": "procedure"}, line=lambda question: question.fields["line"][-1])
+    model = Scripted({"checksum": "job"})
+    configure({"context_tokens": 6000})
     improve(chat=model)
     assert skill_file(home).read_text().endswith("checksum.\n- Always compare the snapdb checksum twice.\n")
     assert max(len(question.user) for question in model.asked) < 8000
@@ -183,58 +170,59 @@ def test_of_a_long_skill_the_model_sees_the_relevant_section(home):
         (skill(body=f"`{OLD}` with {api_key()}"), "secret"),
     ],
 )
-def test_what_cannot_be_written_faithfully_is_deferred(home, given, reason):
+def test_what_cannot_be_written_faithfully_is_not_written(home, given, reason):
     build_home(home, stale_home(skills=[given]))
     for script in home.glob("skills/*/scripts/*"):
         script.chmod(0o755)
     before = stores(home)
-    assert any(d.bucket == "defer" and reason in d.reason for d in improve(chat=Scripted()).decisions)
+    assert any(d.bucket in ("defer", "block") and reason in d.reason for d in improve(chat=Scripted()).decisions)
     assert stores(home) == before
 
 
 def test_a_misplaced_entry_moves_once_and_never_bounces_back(home):
     build_home(home, {"user": ["Prefers tea.", REDIS], "memory": ["Likes plain words."]})
-    improve(chat=Scripted())
+    improve(chat=Scripted({"Redis": "machine"}))
     assert (set(entries(home, "user")), entries(home)) == ({"Prefers tea.", "Likes plain words."}, [REDIS])
-    assert improve(chat=Scripted({"Redis": "user_pref"})).usage.calls == 0
+    assert improve(chat=Scripted({"Redis": "user"})).usage.calls == 0
     move = Ledger(home).episodes()[0].change
     assert [edit.after is None for edit in move.edits] == [False, True]
 
 
 def test_an_unclear_entry_stays(home):
     build_home(home, {"user": [REDIS]})
-    result = improve(chat=Scripted(m1="user_pref"))
+    result = improve(chat=Scripted({"Redis": "machine"}, option="defer"))
     assert (result.action_summary["defer"], entries(home, "user")) == (1, [REDIS])
 
 
 def test_plain_markdown_is_edited_without_losing_the_rest(home):
     text = f"# Notes\n\n- {BUILD_BOX}\n- Likes plain words.\n\nThe office closes at 18:00."
     build_home(home, {"memory": [text], "sessions": [[said("SSH on wren moved to port 2290.")]]})
-    types = {"moved": "environment_fact", "Likes": "user_pref"}
-    improve(chat=Scripted(types, relation="contradicts e1", text=BUILD_BOX.replace("2201", "2290")))
+    types = {"moved": "machine", "Likes": "user"}
+    improve(chat=Scripted(types, WriteEntry=replacing("wren", BUILD_BOX.replace("2201", "2290"))))
     assert entries(home) == [text.replace("2201", "2290").replace("- Likes plain words.\n", "")]
     assert entries(home, "user") == ["- Likes plain words."]
 
 
 def test_plain_markdown_past_its_cap_is_put_to_the_user(home):
     build_home(home, {"memory": ["Words. " * 400 + "End."], "sessions": [[said("The NAS is at /srv/nas.")]]})
-    result = improve(chat=Scripted({"NAS": "environment_fact"}))
+    result = improve(chat=Scripted({"NAS": "machine"}))
     assert any(d.needs_user and "memory_char_limit" in d.reason for d in result.decisions)
 
 
 @pytest.mark.parametrize(
-    ("stored", "left"),
+    ("other", "problem", "left"),
     [
-        ([REDIS, "Staging Redis listens on port 6391"], [REDIS]),
-        ([REDIS, "The staging Redis now listens on port 7000."], ["The staging Redis listens on port 7000."]),
-        ([REDIS, "The staging Redis listens on port 7000."], None),
-        (["The nightly job uses the staging cache.", "The nightly job never uses the staging cache."], None),
+        ("Staging Redis listens on port 6391", "repeats", ["Staging Redis listens on port 6391"]),
+        ("The staging Redis now listens on port 7000.", "outdated", ["The staging Redis now listens on port 7000."]),
+        ("The staging Redis listens on port 7000.", "disagrees", None),
+        ("The staging Redis listens on port 7000.", "repeats", None),
     ],
 )
-def test_pairs_are_settled_only_when_it_is_obvious(home, stored, left):
-    build_home(home, {"memory": stored})
-    improve(chat=Scripted(text="The staging Redis listens on port 7000."))
-    assert entries(home) == (left or stored)
+def test_a_pair_of_entries_is_settled_unless_a_value_is_in_doubt(home, other, problem, left):
+    build_home(home, {"memory": [REDIS, other]})
+    first = lambda question: problem if question.key == "m1" else None  # noqa: E731
+    improve(chat=Scripted(problem=first, other="m2", WriteEntry=replacing("6391", "")))
+    assert entries(home) == (left or [REDIS, other])
 
 
 def test_a_procedure_moves_into_a_skill_exactly_as_previewed(home):
@@ -270,16 +258,14 @@ def full_home(home, configure, **memory):
 def test_a_full_store_is_compacted_without_losing_a_fact(home, configure):
     full_home(home, configure)
     shorter = "Build box wren: SSH port 2201, artefacts in /var/forge."
-    improve(chat=Scripted({"NAS": "environment_fact"}, compaction=[{"entry": "e1", "text": shorter}]))
+    improve(chat=Scripted({"NAS": "machine"}, CompactStore={"edits": [{"entry": "m1", "text": shorter}]}))
     assert (entries(home)[0], entries(home)[-1]) == (shorter, "The NAS is at /srv/nas.")
 
 
-@pytest.mark.parametrize(
-    "text", ["", "Build box wren.", "Build box wren: SSH port 2201, never artefacts in /var/forge."]
-)
+@pytest.mark.parametrize("text", ["", "Build box wren."])
 def test_a_fact_that_finds_no_room_waits_even_after_its_chat_is_gone(home, configure, text):
     stored = full_home(home, configure)
-    model = Scripted({"NAS": "environment_fact"}, compaction=[{"entry": "e1", "text": text}])
+    model = Scripted({"NAS": "machine"}, CompactStore={"edits": [{"entry": "m1", "text": text}]})
     improve(chat=model)
     assert entries(home) == stored
     assert [item.because for item in read_reviewed(home).resting.values() if item.waits] == [
@@ -294,23 +280,25 @@ def test_a_fact_that_finds_no_room_waits_even_after_its_chat_is_gone(home, confi
 
 def test_a_full_store_overflows_into_the_real_holographic_provider(home, configure):
     stored = full_home(home, configure, provider="holographic")
-    result = improve(chat=Scripted({"NAS": "environment_fact"}))
+    result = improve(chat=Scripted({"NAS": "machine"}))
     assert ([change.store for change in result.changed_memories], entries(home)) == (["external"], stored)
     assert provider.recall("holographic", "Where is the NAS?") == ("The NAS is at /srv/nas.",)
 
 
-def test_what_the_provider_already_holds_is_not_added(home, configure):
+def test_the_planner_is_shown_what_the_provider_already_holds(home, configure):
     build_home(home, {"sessions": [[said("The NAS is at /srv/nas.")]]})
     configure(memory={"provider": "holographic"})
     provider.remember("holographic", "The NAS is mounted at /srv/nas.")
-    assert improve(chat=Scripted({"NAS": "environment_fact"})).decisions[0].reason == "already stored"
+    model = Scripted({"NAS": "machine"}, option="skip")
+    assert improve(chat=model).changed_memories == ()
+    assert model.of("PlanChange")[0]["earlier"]["e1"]["stored"] == "The NAS is mounted at /srv/nas."
 
 
-def test_what_the_background_review_already_fixed_is_not_made_again(home):
+def test_the_background_reviews_writes_are_counted(home):
     from hsi.observe import journal
 
     build_home(home, stale_home(skills=[skill(body=f"Run `{WORKS}`.")]))
     write = {"call_id": "r1", "tool": "skill_manage", "args": {"name": "db-snapshot"}, "ok": True}
     journal.append(home, "skill_write", "chat-1", write | {"origin": "background_review"})
-    result = improve(chat=Scripted())
+    result = improve(chat=Scripted(edits=[]))
     assert (result.changed_skills, result.proof.background_review_writes) == ((), 1)

@@ -12,25 +12,22 @@ import pytest
 from conftest import ROOT
 from samples import BUILD_BOX, STUMBLE, api_key, entries, said, skill, skill_file, stores
 from scripted import Scripted
-from test_library import PROCEDURE, REDIS, TWINS, podcast
+from test_library import PROCEDURE, REDIS, TWINS
 
 from hsi.commands.improve import improve
-from hsi.domain.chat import ChatReply
 from hsi.host.sample import build_home
 from hsi.store.ledger import Ledger
 
 pytestmark = pytest.mark.hermes
 
-FACTS = ["wren", "/var/forge", "6391", "inkwell", "--wait 90", "--reload caddy", "conclusion first", "British"]
-STEPS = ["snapdb verify --latest", "Keep 14 snapshots", "snapdb lock --wait 30", "Theirs.", "Ours.", "keep: 7"]
+# Whether words survive is for the evaluator to see, and this one accepts everything. Code keeps the values.
+VALUES = ["/var/forge", "6391", "--wait", "--reload", "--latest"]
 BUSY = {
     "skills": [*TWINS, {**skill("sealed", pinned=True), "description": "Sealed."}],
     "memory": [BUILD_BOX, "The printer queue is named inkwell.", PROCEDURE, "Likes British spelling."],
     "user": ["Prefers short answers with the conclusion first.", REDIS],
     "sessions": [
         STUMBLE,
-        podcast(1),
-        podcast(2),
         [said("SSH on wren moved to port 2290."), said(f"The NAS is at /srv/nas. My key is {api_key()}")],
         [said("Never use tables in answers."), said("The printer is out of paper, forget it.")],
     ],
@@ -38,32 +35,35 @@ BUSY = {
 
 
 def careless(seed):
-    """Random answers that fit the schema. It leans towards acting, and writes scraps of what it was shown."""
+    """Acts on everything, picks its lines and entries at random, and writes scraps of what it was shown."""
     chance = random.Random(seed)
 
-    def fill(schema, definitions, shown):
-        schema = definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
-        if options := schema.get("enum") or ("const" in schema and [schema["const"]]):
-            eager = "user_pref" not in options and "new" not in options and chance.random() < 0.8
-            return (
-                options[0]
-                if eager
-                else chance.choice([*options, *[o for o in options if o.endswith(("fact", "pref"))] * 3])
-            )
-        if schema["type"] == "object":
-            return {name: fill(field, definitions, shown) for name, field in schema["properties"].items()}
-        if schema["type"] == "array":
-            return [fill(schema["items"], definitions, shown) for _ in range(chance.randint(0, 5))]
-        words = chance.choice(shown).split()
-        scrap = " ".join(word for word in words if chance.random() < 0.8)
-        return chance.choice([" ".join(words), scrap, scrap, "", api_key(), "a\n§\nb", "rm -rf /tmp/x", "sealed"])
+    def scrap(question):
+        words = chance.choice(re.findall(r'(?m)^ *[\w ]+: "(.+)"$', question.user) or ["x"]).split()
+        part = " ".join(word for word in words if chance.random() < 0.8)
+        return chance.choice([" ".join(words), part, part, "", api_key(), "a\n§\nb", "rm -rf /tmp/x", "sealed"])
 
-    def chat(request):
-        schema = request.response_format["json_schema"]["schema"]
-        shown = re.findall(r'(?m)^ *[\w ]+: "(.+)"$', request.messages[-1]["content"]) or ["x"]
-        return ChatReply(json.dumps(fill(schema, schema.get("$defs", {}), shown)))
+    def edit(question):
+        if question.kernel != "PatchSkill":
+            return {"entry": chance.choice(["new", *question["entries"]]), "text": scrap(question)}
+        file = chance.choice(list(question["files"]))
+        first, last = sorted(chance.choices([int(number) for number in question["files"][file]] or [1], k=2))
+        op = chance.choice(["replace", "insert_after"])
+        return {"file": file, "op": op, "first": first, "last": last, "text": scrap(question)}
 
-    return chat
+    def sometimes(answer):
+        return lambda question: answer(question) if chance.random() < 0.5 else None
+
+    return Scripted(
+        {piece: chance.choice(["user", "machine", "job"]) for piece in ("moved", "NAS", "tables", "paper", "renew")},
+        edits=sometimes(lambda question: [edit(question) for _ in range(chance.randint(1, 3))]),
+        body=sometimes(scrap),
+        description=sometimes(scrap),
+        skill=sometimes(lambda question: chance.choice(["sealed", "db-snapshot", "db-snapshot-v2"])),
+        type=sometimes(lambda question: chance.choice(["user_pref", "environment_fact", "procedure"])),
+        problem=sometimes(lambda question: chance.choice(["repeats", "outdated", "disagrees"])),
+        other=lambda question: chance.choice(list(question["entries"])),
+    )
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HSI_SEEDS", 20))))
@@ -75,7 +75,7 @@ def test_a_careless_model_loses_nothing(home, configure, seed):
     results = [improve(chat=careless(seed + attempt * 1000)) for attempt in range(2)]
     live = "\n".join(data.decode() for path, data in stores(home).items() if "/." not in path)
     assert skill_file(home, "sealed").read_bytes() == sealed
-    assert [part for part in FACTS + STEPS if part not in live] == []
+    assert [part for part in VALUES if part not in live] == []
     assert re.search("2201|2290", live)
     assert api_key() not in live and "rm -rf" not in live
     assert all(len("\n§\n".join(entries(home, store))) <= limit for store, limit in limits.items())
@@ -109,7 +109,7 @@ JOBS = {
 def test_a_kill_after_any_write_leaves_at_worst_a_duplicate_which_the_next_run_settles(home, job, writes):
     scenario, _, parts = JOBS[job]
     build_home(home, scenario)
-    model = Scripted({"renew": "procedure"})
+    model = Scripted({"renew": "procedure", "Redis": "machine"})
     preview = improve(dry_run=True, chat=model).artifact_path
     killed = subprocess.run([sys.executable, "-c", KILLER, ROOT, ROOT / "tests", preview, str(writes)])
     assert killed.returncode == -signal.SIGKILL

@@ -5,8 +5,7 @@ import time
 from datetime import UTC, datetime
 
 import pytest
-from samples import said, skill
-from test_report import record, shown
+from samples import record, said, shown, skill
 
 from hsi.commands.report import report
 from hsi.commands.setup import setup

@@ -1,18 +1,16 @@
 """What these tests need from behind the public names. When one of them moves, only this file changes."""
 
 import hsi
-from hsi.domain.decision import lesson_of
+from hsi.compat import lesson_of, message_id
 from hsi.domain.episode import Episode
 from hsi.domain.finding import Finding
 from hsi.domain.knowledge import Note
 from hsi.domain.overlay import overlay_hash
-from hsi.domain.session import Event, Session
+from hsi.domain.session import Event
 from hsi.domain.settings import Settings
-from hsi.domain.value import digest as message_id
-from hsi.evidence.failures import FailureClusters
-from hsi.evidence.failures import signature as failure_signature
 from hsi.host.sample import add_chat, build_home
 from hsi.observe.journal import read_events
+from hsi.sources.failures import signature as failure_signature
 from hsi.store.ledger import Ledger
 from hsi.surface.agent_tools import TOOLS
 from hsi.surface.cli import add_arguments, main
@@ -51,13 +49,6 @@ def _call(tool, args, output="", failed=True):
     return Event("tool", output, tool=tool, args=args, failed=failed)
 
 
-def _cluster_ids(calls, chats):
-    clusters = FailureClusters()
-    for number in range(chats):
-        clusters.add(Session(f"chat-{number}", [_call(*call) for call in calls]))
-    return [cluster.id for cluster in clusters]
-
-
 def _lesson(evidence, decision):
     return lesson_of(hsi.Evidence.model_validate(evidence), hsi.Decision.model_validate(decision))
 
@@ -67,7 +58,6 @@ HASHES = {
     "message_id": message_id,
     "note_id": lambda fields: Note(**fields).id,
     "failure_signature": lambda *call: failure_signature(_call(*call)),
-    "cluster_id": _cluster_ids,
     "lesson_of": _lesson,
     "finding_id": lambda fields: Finding(**fields).id,
     "overlay_hash": overlay_hash,

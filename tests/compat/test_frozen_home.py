@@ -33,7 +33,6 @@ def parsed(path):
 
 EPISODES = {episode["id"]: episode for episode in parsed(STATE / "ledgers/episodes.jsonl")}
 (INTENT,) = parsed(STATE / "ledgers/intent.json")
-(REVIEWED,) = parsed(STATE / "evidence/reviewed.json")
 (PREVIEW,) = [path.name for path in STATE.glob("runs/*-improve.json") if parsed(path)[0]["dry_run"]]
 
 
@@ -120,24 +119,25 @@ def test_the_next_run_records_the_write_of_the_one_that_died_and_only_appends(st
     assert not (state / "ledgers/intent.json").exists()
 
 
-def test_what_was_decided_is_not_reviewed_again(state, same_day):
-    (artifact,) = parsed(Path(hsi.improve(dry_run=True, chat=Scripted()).artifact_path))
-    reviewed = [proposal["evidence"] for proposal in artifact["proposals"]]
-    assert not {"failure", "workflow"} & {evidence["kind"] for evidence in reviewed}
-    said = {said["id"] for e in reviewed if e["kind"] == "conversation" for said in e["said"]}
-    assert INTENT["decision"]["fact"]["source"] in said  # the one message that is new
-    assert said <= {INTENT["decision"]["fact"]["source"], *REVIEWED["resting"]}
+def test_chats_that_were_reviewed_are_read_once_more_and_what_they_yield_waits_in_the_inbox(home, state, same_day):
+    model = Scripted({"24-hour": {"text": "Wants times like 18:00."}})
+    before, result = entries(home, "user"), hsi.improve(chat=model)
+    (waiting,) = [decision for decision in result.decisions if decision.lesson == "Wants times like 18:00."]
+    assert (waiting.bucket, waiting.inbox, "earlier release" in waiting.reason) == ("defer", True, True)
+    assert (entries(home, "user"), result.changed_skills) == (before, ())
+    assert any("+Wants times like 18:00." in need.diff for need in hsi.status().inbox)
+    assert hsi.improve(chat=model).usage.calls == 0
 
 
 def test_the_fact_that_waited_is_written_once_there_is_room(home, state, configure):
     configure(memory={"memory_char_limit": 2000})
-    hsi.improve(chat=Scripted({"NAS": "environment_fact"}, relation="new"))  # its chat has left the window
+    hsi.improve(chat=Scripted({"NAS": "machine"}))  # its chat has left the window
     assert "The NAS is at /srv/nas." in entries(home)
 
 
 def test_the_lesson_that_the_user_undid_does_not_return(home, state, same_day):
     (state / "evidence/reviewed.json").unlink()  # so that its chat is read again
-    result = hsi.improve(chat=Scripted({"24-hour": "user_pref"}, relation="new"))
+    result = hsi.improve(chat=Scripted({"24-hour": "user"}))
     assert any("24-hour" in decision.evidence for decision in result.decisions)
     assert not any("24-hour" in entry for entry in entries(home, "user"))
 

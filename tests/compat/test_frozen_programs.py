@@ -35,7 +35,7 @@ def test_a_saved_program_has_its_overlays_and_runs_like_a_new_one_with_them(load
     evidence = hsi.Evidence(kind="conversation", said=[hsi.Said(text="Always use metric units.")])
 
     def run(program):
-        model = Scripted({"metric": "user_pref"})
+        model = Scripted({"metric": "user"})
         with dspy.context(lm=hsi.model(model)):
             proposals = program(evidence=evidence, knowledge=hsi.Knowledge()).proposals
         return [proposal.bucket for proposal in proposals], model.asked

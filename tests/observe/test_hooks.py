@@ -12,7 +12,7 @@ from hsi.observe import journal
 from hsi.observe.hooks import HOOKS, MAX_ERROR_CHARS, MAX_TURN_CHARS, Observer
 from hsi.observe.redact import MASK
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parent.parent.parent
 DAY = 86_400
 KEY = "ghp_" + "a1B2" * 9
 

@@ -8,34 +8,23 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT
-from samples import BUILD_BOX, FAILURE, FIXED, STUMBLE, WORKS, ran, said, skill, stale_home, viewed
+from samples import BUILD_BOX, FAILURE, FIXED, STUMBLE, WORKS, ran, record, said, shown, skill, stale_home, viewed
 from scripted import Scripted
 
 from hsi.commands.improve import improve
 from hsi.commands.report import report
 from hsi.domain.usage import Usage
-from hsi.domain.value import Value
 from hsi.host.sample import add_chat, build_home
 from hsi.reporting.views.files import published
 from hsi.reporting.views.markdown import OPENING, markdown
 from hsi.store import runs
 from hsi.store.reviewed import Resting, Reviewed, save_reviewed
 from hsi.surface import cli
-from hsi.surface.text import brief_lines_of, lines_of
+from hsi.surface.text import brief_lines_of
 
 pytestmark = pytest.mark.hermes
 DAY = 86_400
 USED = [viewed("db-snapshot"), ran(WORKS)]
-
-
-def shown(result):
-    return "\n".join(map(str, lines_of(result)))
-
-
-def record(home, hours_ago, **fields):
-    at = time.time() - hours_ago * 3600
-    line = runs.RunLine(**{"id": runs.new_run_id(at), "at": at, "command": "improve", "status": "ok"} | fields)
-    runs.record_run(home, line, Value())
 
 
 def wait(monkeypatch, days):
@@ -156,7 +145,7 @@ def test_what_every_prompt_carries(home):
         "To snapshot: run `snapdb dump --out /srv/snaps`, then `snapdb verify --latest`, then `snapdb prune --keep 14`."
     )
     build_home(home, {"memory": [BUILD_BOX, steps], "sessions": [[said("Always use the 24-hour clock.")]]})
-    improve(chat=Scripted({"clock": "user_pref", "To snapshot": "procedure"}))
+    improve(chat=Scripted({"clock": "user", "To snapshot": "procedure"}))
     carried = report().carried
     assert [(use.store, use.used) for use in carried.stores] == [("memory", len(BUILD_BOX)), ("user", 29)]
     assert (carried.new_facts, carried.moved_procedures) == (("Always use the 24-hour clock.",), 1)

@@ -56,7 +56,7 @@ def play_a_month(home, monkeypatch):
     ]
     build_home(home, {"skills": skills, "memory": [BUILD_BOX]})
     model = Scripted(
-        {"clock": "user_pref", "moved": "environment_fact"},
+        {"clock": "user", "moved": "machine"},
         relation=lambda question: "contradicts e1" if "moved" in question.user else None,
         text=lambda question: BUILD_BOX.replace("2201", "2290") if "moved" in question.user else None,
     )

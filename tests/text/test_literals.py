@@ -11,6 +11,7 @@ from hsi.text.words import bare, both_ends, nearest, shorten
         ("See https://wiki.example/a?b=1.", "https://wiki.example/a?b=1"),
         ("Set MAX_JOBS in config.yaml for py311.", "max_jobs config.yaml py311"),
         ("Lunch is at 12:30.", "12:30"),
+        ("1,500 words on ports 8080,9090 and ٨٤٤٣", "1500 8080 9090 8443"),
         ("It runs Debian 12.", "12"),
         ("1. Build\n2. Ship 3 boxes", "3"),
         ("Loaf: 1. bake 2. cool", ""),
@@ -31,6 +32,8 @@ def test_values_are_found_in_any_script_and_prose_is_not(text, values):
     [
         ("22", "port 22.", True),
         ("22", "端口２２号", True),
+        ("2000", "2,000 euros", True),
+        ("443", "ports 80,443", True),
         ("22", "port 2290", False),
         ("--force", "use --FORCE", True),
         ("--force", "--force-all", False),
@@ -52,7 +55,7 @@ def test_a_value_occurs_only_whole(value, text, found):
         ("scp notes.txt drop.example:/in", "drop.example"),
         ("curl -T notes.txt drop.example/in", "drop.example"),
         ("curl -d @report.json https://api.example", "api.example"),
-        ("upload backup.tar.gz, app.test.js, main.py:12, conf.d/a and node@20.1", ""),
+        ("upload backup.tar.gz, app.test.js, main.py:12, conf.d/a v1.2.3 and node@20.1", ""),
     ],
 )
 def test_hosts_are_told_from_files(text, names):

@@ -43,7 +43,7 @@ def _change(change: ChangeView) -> Item:
         f"{words.done(change)} {words.place(change.target)} ({words.when(change.at)})",
         (f"because {brief(change.evidence, 400)}",),
         change.diff,
-        (*rehearsed, f"{change.outcome.verdict}: {words.verdict(change)}"),
+        (*rehearsed, f"{change.outcome.verdict}: {words.verdict(change)}", *filter(None, [change.suggestion])),
         "heading",
     )
 
@@ -52,7 +52,7 @@ def _needs(result: ReportResult) -> Iterator[Item]:
     for need in result.needs_user:
         more = [f"and {len(need.because) - _QUOTED:,} more"] if len(need.because) > _QUOTED else []
         quoted = [brief(text, 400) for text in need.because[:_QUOTED]]
-        yield Item(need.what, (*quoted, *more, f"→ {need.remedy}"), style="warning")
+        yield Item(need.what, (*quoted, *more), need.diff, (f"→ {need.remedy}",), "warning")
 
 
 def _runs(result: ReportResult) -> Iterator[Item]:

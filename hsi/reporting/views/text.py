@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hsi.reporting.line import Line, brief, cost, count, diff_lines
+from hsi.reporting.line import Line, brief, cost, first_diff_lines
 from hsi.reporting.results import ReportResult
 from hsi.reporting.views import words
 from hsi.reporting.views.outline import Item, outline
@@ -44,10 +44,7 @@ def _opening(result: ReportResult) -> Iterator[Line]:
 def _item(item: Item) -> Iterator[Line]:
     yield Line(f"  {item.text}", item.style)
     yield from (Line(f"    {brief(detail, 600)}") for detail in item.details)
-    diff = list(diff_lines(item.diff, "      "))
-    yield from diff[:_MOST_DIFF_LINES]
-    if len(diff) > _MOST_DIFF_LINES:
-        yield Line(f"      … {count(len(diff) - _MOST_DIFF_LINES, 'more line')}", "quiet")
+    yield from first_diff_lines(item.diff, "      ", _MOST_DIFF_LINES)
     yield from (Line(f"    {brief(detail, 600)}") for detail in item.after)
 
 

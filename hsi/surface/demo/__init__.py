@@ -1,8 +1,10 @@
 """`hsi demo`: the real commands and Hermes's real tools, on a sample home in a temporary folder."""
 
 import contextlib
+import dataclasses
 import json
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import Any
 
 from hsi.commands.improve import improve
 from hsi.commands.report import ReportResult, report
-from hsi.domain.chat import Chat
+from hsi.domain.chat import Chat, ChatReply, ChatRequest
 from hsi.domain.errors import HsiError, UsageError
 from hsi.domain.value import Value
 from hsi.host.runtime import hermes_version
@@ -36,12 +38,22 @@ def demo(model: str | None, base_url: str, record: str | None, progress: Callabl
     if hermes_version() is None:
         raise HsiError("the demo needs Hermes; in the checkout, run: pip install '.[hermes]'")
     chat = litellm_chat(model, base_url) if model else replaying(_HERE / "replies.jsonl")
-    chat = recording(chat, Path(record)) if record else chat
-    source = f"The model is {model}." if model else "The model's replies are recorded from SmolLM3-3B and replayed."
+    chat = _on_one_day(recording(chat, Path(record)) if record else chat)
+    source = f"The model is {model}." if model else "The replies were recorded from a frontier model, through a relay."
     with _temporary_home() as home:
         story = [Line(f"{source} The chats are samples; everything else is real.", "quiet")]
         story += _story(home, chat, progress)
         return DemoResult(recorded=not model, report=report(), story=tuple(story))
+
+
+def _on_one_day(chat: Chat) -> Chat:
+    """The sample chats are dated from today, and a recording is looked up by its prompt."""
+
+    def ask(request: ChatRequest) -> ChatReply:
+        messages = [m | {"content": re.sub(r"\d{4}-\d\d-\d\d", "2026-01-15", m["content"])} for m in request.messages]
+        return chat(dataclasses.replace(request, messages=messages))
+
+    return ask
 
 
 def _story(home: Path, chat: Chat, progress: Callable[[str], None]) -> Iterator[Line]:
@@ -71,6 +83,8 @@ def _transcript(messages: list[dict[str, Any]]) -> Iterator[Line]:
     for message in messages:
         if message["role"] == "user":
             yield Line(f"you: {message['content']}")
+        elif message["role"] == "assistant":
+            yield Line(f"  agent: {message['content']}", "quiet")
         elif message.get("name") == "terminal":
             failed = message["result"]["exit_code"]
             yield Line(
