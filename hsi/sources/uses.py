@@ -13,6 +13,11 @@ _CHATS_KEPT = 3
 _REHEARSED = 2
 
 
+def bare_name(name: str) -> str:
+    """Hermes also loads a skill as `category/name` and `category:name`."""
+    return name.replace(":", "/").rpartition("/")[2]
+
+
 class SkillUses:
     """Fed one session at a time, oldest first."""
 
@@ -26,7 +31,7 @@ class SkillUses:
             if event.kind in ("user", "context"):
                 request = event.text
             elif name := loaded_name(event):
-                following.setdefault(name, (request, []))
+                following.setdefault(bare_name(name), (request, []))
             elif following and is_shell(event):
                 if event.failed:  # a chat that stumbled is no model to hold a patch to
                     return

@@ -16,6 +16,7 @@ from hsi.domain.session import Event, Session
 from hsi.observe.redact import clip
 from hsi.sources.chats import is_shell, loaded_name
 from hsi.sources.failures import signature
+from hsi.sources.uses import bare_name
 from hsi.text import shell
 from hsi.text.literals import literals, occurs
 from hsi.text.words import normal, terms
@@ -143,7 +144,7 @@ class Watcher:
             if event.kind == "user":
                 request = event.text
             elif name := loaded_name(event):
-                loaded[name.replace(":", "/").rpartition("/")[2]] = event.at
+                loaded[bare_name(name)] = event.at
             elif is_shell(event):
                 command = event.args["command"]
                 watches = [w for part in shell.chained(command) for w in self._by_program.get(shell.program(part), ())]
