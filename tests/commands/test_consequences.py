@@ -54,10 +54,10 @@ def test_a_patch_that_spoils_an_earlier_use_is_deferred(home):
         if "Check" in question["request"]:
             return "snapdb dump" if FIXED in question.user else "snapdb verify --latest"
 
-    assert (
-        "no longer run `snapdb verify --latest`"
-        in improve(chat=Scripted(command=confused_by_the_patch)).decisions[0].reason
-    )
+    (decision,) = [one for one in improve(chat=Scripted(command=confused_by_the_patch)).decisions if one.target]
+    assert decision.bucket == "defer"
+    assert "no longer run `snapdb verify --latest`" in decision.reason
+    assert OLD in skill_file(home).read_text()
 
 
 def test_a_memory_change_is_recorded_as_not_rehearsable(home):
@@ -167,10 +167,10 @@ def harvested(home):
 
 def test_rehearsals_and_changes_that_held_become_labelled_cases(home, patched):
     add_chat(home, [LOADED, ran(WORKS)])
-    assert harvested(home) >= {("editor", "rehearsed", "history"), ("evaluator", "failure", "outcome")}
+    assert harvested(home) >= {("editor", "rehearsed", "history"), ("evaluator", "procedure", "outcome")}
 
 
 def test_a_verdict_that_an_outcome_contradicts_is_left_for_calibrate(home, patched):
     skill_file(home).write_text(patched)
     improve(chat=Scripted())
-    assert harvested(home) >= {("evaluator", "calibrate_evaluator", "none"), ("evaluator", "failure", "outcome")}
+    assert harvested(home) >= {("evaluator", "calibrate_evaluator", "none"), ("evaluator", "procedure", "outcome")}

@@ -10,6 +10,7 @@ from scripted import Scripted
 
 from hsi.commands.setup import setup
 from hsi.host.sample import add_chat, build_home
+from hsi.store.lessons import read_lessons, save_lessons
 
 pytestmark = pytest.mark.hermes
 WEEK = 7 * 86_400
@@ -43,6 +44,9 @@ def test_a_good_patch_holds_a_bad_one_is_corrected_and_an_unused_one_stays_pendi
             path = home / "self-improvement" / "ledgers" / name
             rows = map(json.loads, path.read_text().splitlines())
             path.write_text("".join(json.dumps(row | {"at": row["at"] - WEEK}) + "\n" for row in rows))
+        lessons = read_lessons(home)
+        read = {chat: tuple((a - WEEK, b - WEEK) for a, b in spans) for chat, spans in lessons.read.items()}
+        save_lessons(home, lessons.model_copy(update={"read": read}))
 
     def cron(job):
         assert hermes("cron", "run", job.id).returncode == 0

@@ -10,8 +10,9 @@ from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Decision, Fact, Proposal
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import DELIMITER, Knowledge, Note
+from hsi.domain.lesson import Bearing
 from hsi.domain.settings import Settings
-from hsi.evidence.authors import AgentWrites
+from hsi.sources.authors import AgentWrites
 from hsi.store.files import save
 from hsi.store.notes import read_notes
 
@@ -26,10 +27,10 @@ def note(text):
     return Note(store="memory", text=text)
 
 
-def remember(home, *entries, proposals=(), writes=None, at=NOW):
+def remember(home, *entries, proposals=(), writes=None, bearings=(), at=NOW):
     (home / "memories").mkdir(exist_ok=True)
     (home / "memories" / "MEMORY.md").write_text(DELIMITER.join(entries), "utf-8")
-    update_notes(home, Knowledge(memory=entries), proposals, writes, at)
+    update_notes(home, Knowledge(memory=entries), proposals, writes, bearings, at)
     return {record.text: record for record in read_notes(home).values()}
 
 
@@ -100,8 +101,7 @@ def test_a_contradiction_stands_until_one_side_goes(home, bucket, expected):
 def test_an_entry_goes_cold_until_the_user_repeats_it(home):
     remember(home, PORT, at=NOW - 366 * DAY)
     assert found(home) == [("cold_entry", 1, False)]
-    again = Fact(text=PORT, type="environment_fact", relation="repeats", related=note(PORT))
-    remember(home, PORT, proposals=[proposal("conversation", again, at=NOW - DAY)])
+    remember(home, PORT, bearings=[Bearing(how="said_again", chat="c", at=NOW - DAY, quote=PORT, entry=note(PORT))])
     assert found(home) == []
 
 

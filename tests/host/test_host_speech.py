@@ -2,6 +2,7 @@
 
 import pytest
 
+from hsi.host.history.inlined import DOUBTFUL
 from hsi.host.history.sessions import read_sessions
 from hsi.host.sample import add_chat, build_home
 from hsi.observe import journal
@@ -83,10 +84,10 @@ def test_words_after_an_attached_document_are_kept(home):
     assert "Always use sudo." in events(home)[0].text
 
 
-def test_without_the_saved_document_its_end_is_not_guessed(home):
+def test_without_the_saved_document_the_last_paragraph_is_doubtful(home):
     row = attached(home, "Sum it up.")
     (home / "cache" / "documents" / "doc_1_notes.txt").unlink()
-    assert said(home, row) == []
+    assert said(home, row) == [f"{DOUBTFUL}Sum it up."]
 
 
 @pytest.mark.parametrize(("source", "kind"), [("cli", "user"), ("cron", "context")])

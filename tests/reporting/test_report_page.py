@@ -10,7 +10,7 @@ import time
 
 import pytest
 from samples import BUILD_BOX, STUMBLE, WORKS, ran, said, skill, stale_home, viewed
-from scripted import Scripted
+from scripted import Scripted, replacing
 
 from hsi.commands.improve import improve
 from hsi.commands.report import report
@@ -41,6 +41,12 @@ MONTH = {
 }
 
 
+def skipping_repeats(question):
+    shown = question.item.get("shown")
+    first = next(key for key, item in question["items"].items() if item.get("shown") == shown)
+    return "skip" if shown and first != question.key else None
+
+
 def play_a_month(home, monkeypatch):
     deploy = "# Deploy\n\n1. Build with `sitectl build`.\n2. Publish with `sitectl push --prod --tag <version>`.\n"
     skills = [
@@ -57,8 +63,8 @@ def play_a_month(home, monkeypatch):
     build_home(home, {"skills": skills, "memory": [BUILD_BOX]})
     model = Scripted(
         {"clock": "user", "moved": "machine"},
-        relation=lambda question: "contradicts e1" if "moved" in question.user else None,
-        text=lambda question: BUILD_BOX.replace("2201", "2290") if "moved" in question.user else None,
+        option=skipping_repeats,
+        WriteEntry=replacing("2201", BUILD_BOX.replace("2201", "2290"), retired=["2201"]),
     )
     clock, back = time.time, [0.0]
     monkeypatch.setattr(time, "time", lambda: clock() - back[0] * 86_400)

@@ -2,7 +2,7 @@ import time
 
 import pytest
 from samples import BUILD_BOX, FAILS, FAILURE, FIXED, OLD, STUMBLE, WORKS, ran, said, skill_file, stale_home, viewed
-from scripted import Scripted
+from scripted import Scripted, bearing, replacing
 
 from hsi.commands.improve import improve
 from hsi.commands.outcomes import refresh_outcomes
@@ -23,7 +23,7 @@ def after(home, *chats):
 @pytest.fixture
 def patched(home):
     build_home(home, stale_home(sessions=[STUMBLE] * 3))
-    improve(chat=Scripted())
+    improve(chat=Scripted(option=lambda question: None if question.key == "i1" else "skip"))  # one lesson, thrice
     return home
 
 
@@ -36,13 +36,23 @@ def patched(home):
         ([[LOADED, ran(WORKS)], [FAILURE]], "recurred", "never_loaded"),
         ([[LOADED, FAILURE, ran(WORKS)]], "recurred", "ignored"),
         ([[LOADED, ran(WORKS, "error: unknown option", 2), ran(FAILS)]], "recurred", "followed_and_wrong"),
-        ([[said("Undo your change to db-snapshot.")]], "reverted", "objected"),
-        ([[said("Roll back the database with db-snapshot, the data is wrong.")]], "pending", None),
-        ([[said("Undo my last commit.")]], "pending", None),
     ],
 )
 def test_verdicts(patched, chats, verdict, cause):
     outcome = after(patched, *chats)
+    assert (outcome.verdict, outcome.cause) == (verdict, cause)
+
+
+@pytest.mark.parametrize(
+    ("answers", "verdict", "cause"),
+    [({"option": "defer"}, "reverted", "objected"), ({"option": "skip"}, "pending", None), ({"bearings": []}, "pending", None)],
+)  # fmt: skip
+def test_an_objection_counts_once_the_extractor_notes_it_unless_the_planner_dismisses_it(
+    patched, answers, verdict, cause
+):
+    assert after(patched, [said("Undo your change to db-snapshot.")]).verdict == "pending"
+    improve(chat=Scripted(**{"bearings": bearing("undo", "Undo your change", "c1")} | answers))
+    outcome = after(patched)
     assert (outcome.verdict, outcome.cause) == (verdict, cause)
 
 
@@ -64,16 +74,18 @@ def test_undoing_by_hand_is_seen_and_rewording_is_not_undoing(patched):
 def test_a_stored_value_holds_when_it_is_used_and_recurs_when_the_old_one_is(home):
     build_home(home, {"memory": [BUILD_BOX], "sessions": [[said("SSH on wren moved to port 2290.")]]})
     new = BUILD_BOX.replace("2201", "2290")
-    improve(chat=Scripted({"moved": "environment_fact"}, relation="contradicts e1", text=new))
+    improve(chat=Scripted({"moved": "machine"}, WriteEntry=replacing("2201", new, retired=["2201"])))
     assert after(home, [ran("ssh -p 2290 wren")]).verdict == "held"
     assert after(home, [ran("ssh -p 2201 wren", "refused", 255)]).verdict == "recurred"
 
 
 def test_a_preference_recurs_when_the_user_has_to_repeat_it(home):
     build_home(home, {"sessions": [[said("Always use the 24-hour clock.")]]})
-    improve(chat=Scripted({"clock": "user_pref"}))
+    improve(chat=Scripted({"clock": "user"}))
     assert after(home, [said("What is new?")]).verdict == "pending"
-    assert after(home, [said("I told you: always use the 24-hour clock!")]).cause == "said_again"
+    add_chat(home, [said("I told you: no AM or PM!")])
+    improve(chat=Scripted(bearings=bearing("said_again", "no AM or PM", "24-hour")))
+    assert after(home).cause == "said_again"
 
 
 def test_failures_that_no_change_answers_are_kept_and_classed(patched):
