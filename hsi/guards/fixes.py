@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from hsi.compat import fact_of, failure_signature, record_of
 from hsi.domain.change import Change, Edit
@@ -76,9 +77,12 @@ def _cures(failed: Turn, worked: Turn, skill: Skill, match: Match) -> bool:
     if worked.background or not shell.runs_alone(worked.call) or shell.is_probe(worked.call):
         return False
     old, new = (re.split(r"[ =]+", shell.core(turn.call)) for turn in (failed, worked))
-    dropped = [word for word in old if word not in new and word in re.split(r"[ =]+", match.stated)]
+    dropped = [word for word in old if word and word not in new and word in re.split(r"[ =]+", match.stated)]
     shared = [word for word in old[1:] if word in new]
-    named = any(occurs(normal(word), failed.text) for word in dropped if word)
+    error = failed.text.replace(shell.core(failed.call), " ")  # an echo of the whole command singles out no part
+    # Another subcommand is another job, unless the error accounts for all that went.
+    other_job = any(word in dropped for word in takewhile(lambda word: not word.startswith("-"), old))
+    named = bool(dropped) and (all if other_job else any)(occurs(normal(word), error) for word in dropped)
     return old[0] == new[0] and bool(shared) and named and not shell.states(skill.text, worked.call)
 
 

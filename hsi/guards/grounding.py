@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from hsi.domain.change import Change, Edit
 from hsi.domain.knowledge import Knowledge, body_offset, described
@@ -24,8 +25,10 @@ class Sources:
 
     @classmethod
     def of(cls, lesson: Lesson, change: Change, knowledge: Knowledge) -> "Sources":
-        answered = max((i for i, turn in enumerate(lesson.turns) if turn.speaker == "user"), default=0)
-        agreed = [t.text for t in lesson.turns[:answered] if t.speaker == "assistant" and lesson.sure == "stated"]
+        answered = [
+            one for one, reply in pairwise(lesson.turns) if (one.speaker, reply.speaker) == ("assistant", "user")
+        ]
+        agreed = [turn.text for turn in answered if lesson.sure == "stated"]
         skills = [skill for name in change.skills if (skill := knowledge.skill(name))]
         stored = [*knowledge.memory, *knowledge.user, *(f"{f}\n{t}" for s in skills for f, t in s.files.items())]
         worked = [f"{turn.tool} {_unescaped(turn.call)}" for turn in lesson.calls if turn.worked]
@@ -88,7 +91,22 @@ def _worked_out(value: str, added: str, lesson: Lesson) -> bool:
     if re.fullmatch(r"\d{4}", value):
         return abs(int(value) - year) <= 5
     small = re.fullmatch(r"\d\d?(?::\d\d)?", value) and not any(occurs(value, c) for _, c in shell.commands_in(added))
-    return bool(small and lesson.owners_words)
+    return bool(small and lesson.owners_words) and not _miscopied(value, added, lesson.owners_words)
+
+
+def _miscopied(value: str, added: str, said: str) -> bool:
+    """Whether it stands beside the same word as a number of the user's that is gone. 2 may become 14:00, or 14 2."""
+
+    def beside(text: str) -> list[tuple[str, set[str]]]:
+        found = re.findall(r"([^\W\d]{0,4}) ?(\d+(?::\d\d)?)(?= ?([^\W\d]{0,4}))", normal(text))
+        return [(number, {f"{left}<", f">{right}"} - {"<", ">"}) for left, number, right in found]
+
+    def same(one: str, other: str) -> bool:
+        return abs(int(one.partition(":")[0]) - int(other.partition(":")[0])) in (0, 12)
+
+    written = beside(added)
+    gone = [words for number, words in beside(said) if not any(same(number, other) for other, _ in written)]
+    return any(words & theirs for number, words in written if number == value for theirs in gone)
 
 
 def _commands_never_run(edit: Edit, added: str, sources: Sources) -> Iterator[str]:
@@ -98,7 +116,13 @@ def _commands_never_run(edit: Edit, added: str, sources: Sources) -> Iterator[st
     fenced, old = fenced_lines(text), {command for _, command in shell.commands_in(edit.before or "")}
     for line, command in shell.commands_in(text):
         words = re.findall(r"[\w./~-]*\w", shell.without_placeholders(normal(command)))
-        if command in old or len(command.split()) < 2 or command.split()[0] not in added:
+        if command in old or len(command.split()) < (1 if line in fenced else 2) or command.split()[0] not in added:
             continue
-        if any(word not in trusted and (line in fenced or word not in failed) for word in words):
+        if any(not _has(trusted, word) and (line in fenced or not _has(failed, word)) for word in words):
             yield f"`{command}` was never seen to work; code marks are only for what was run or dictated"
+
+
+def _has(text: str, word: str) -> bool:
+    """Not as a part of a longer word: "confirm" does not hold `rm`."""
+    start, end = ("(?<![a-z])" if "a" <= word[0] <= "z" else ""), ("(?![a-z])" if "a" <= word[-1] <= "z" else "")
+    return re.search(start + re.escape(word) + end, text) is not None

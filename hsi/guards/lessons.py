@@ -1,5 +1,7 @@
 """A lesson is as sure as its turns can make it, whatever the extractor claims."""
 
+import unicodedata
+
 from hsi.domain.lesson import Lesson
 from hsi.domain.transcript import Turn
 from hsi.text.words import bare
@@ -9,7 +11,14 @@ def stands_in(quote: str, turn: Turn) -> bool:
     """Spacing, case and punctuation aside. A quote may leave something out, with an ellipsis."""
     text = bare(f"{turn.call} {turn.text}".replace("\\n", " "))
     pieces = [bare(piece) for piece in quote.replace("\\n", " ").replace("...", "…").split("…")]
-    return any(pieces) and all(piece in text for piece in pieces)
+    if not any(pieces):  # an emoji can be a whole answer
+        symbols = [char for char in quote if unicodedata.category(char) == "So"]
+        return bool(symbols) and all(symbol in turn.text for symbol in symbols)
+    for piece in filter(None, pieces):
+        _, found, text = text.partition(piece)
+        if not found:
+            return False
+    return True
 
 
 def owners_quotes(lesson: Lesson) -> list[str]:
@@ -36,5 +45,7 @@ def grounded(lesson: Lesson) -> tuple[Lesson, str]:
 
 
 def _went_through(lesson: Lesson) -> bool:
-    """A failure and a success. What a page or a file merely says shows nothing."""
-    return {turn.failed for turn in lesson.calls} == {True, False}
+    """A failure, then a success. What a page merely says shows nothing, and nor does a start in the background."""
+    calls = lesson.calls
+    first = next((index for index, turn in enumerate(calls) if turn.failed), len(calls))
+    return any(turn.worked and not turn.background for turn in calls[first:])

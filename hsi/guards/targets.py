@@ -61,6 +61,8 @@ def _new_skill_problems(edit: Edit, knowledge: Knowledge) -> Iterator[str]:
         yield f"the description must be one plain sentence of at most {MAX_DESCRIPTION_CHARS} characters"
     if len(text) > MAX_NEW_SKILL_CHARS:
         yield f"a new skill may have at most {MAX_NEW_SKILL_CHARS:,} characters"
+    if damaged := damage("", text[body_offset(text) :]):
+        yield damaged
 
 
 def _skill_problems(edit: Edit, change: Change, decision: Decision, knowledge: Knowledge) -> Iterator[str]:
