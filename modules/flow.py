@@ -17,7 +17,7 @@ from hsi.modules.evaluator import Evaluator
 from hsi.modules.memory_gap_extractor import MemoryGapExtractor
 from hsi.modules.options import Offer, about, entry_options, lesson_options, upkeep_options
 from hsi.modules.planner import Planner
-from hsi.modules.planning import HINT, as_one, grouped, planned
+from hsi.modules.planning import HINT, as_one, grouped, planned, without_repeats
 from hsi.modules.predict import Unparsed
 from hsi.modules.target_resolver import TargetResolver
 from hsi.modules.writing import Writing
@@ -132,7 +132,7 @@ class Flow:
             )
 
     def _plan(self, items: Sequence[Offer | Proposal]) -> None:
-        desk, plans = self.desk, []
+        desk, plans, chosen = self.desk, [], {}
         for item in items:
             if isinstance(item, Proposal):
                 desk.settle(item)
@@ -140,13 +140,14 @@ class Flow:
                 desk.past.earlier += [one for one in desk.recall(item.lesson) if one not in desk.past.earlier]
         offers = [item for item in items if isinstance(item, Offer)]
         for some, choices in self._halving(lambda some: self.planner(some, desk.knowledge, desk.past).choices, offers):
+            chosen |= {} if isinstance(choices, str) else choices
             for offer in some:
                 if isinstance(choices, str) or offer.evidence.id not in choices:
                     reason = choices if isinstance(choices, str) else _LEFT_OUT.format("planner")
                     self._undecided(offer.evidence, reason, decision=offer.options[0])
                 else:
-                    plans.append(planned(offer, choices[offer.evidence.id]))
-        for group in grouped(plans):
+                    plans.append(planned(offer, choices[offer.evidence.id], {o.evidence.id for o in offers}))
+        for group in grouped(without_repeats(plans, chosen)):
             if group[0].bucket != "apply":
                 desk.settle(group[0])
             elif desk.may_take_up(group[0]):

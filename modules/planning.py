@@ -1,6 +1,7 @@
 """From the planner's choice to a plan. What the user took away stays away, and a hint needs a second chat."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from itertools import combinations
 
 from hsi.compat import fact_of, record_of
 from hsi.domain.decision import Proposal
@@ -13,8 +14,11 @@ HINT = "kept as a hint until another chat bears it out"
 _JOINED_AT_MOST = 4
 
 
-def planned(offer: Offer, choice: Choice) -> Proposal:
-    """`apply` here means that a change is to be written. With `inbox` set, it will then wait for the user."""
+def planned(offer: Offer, choice: Choice, batch: Container[str] = ()) -> Proposal:
+    """`apply` here means that a change is to be written. With `inbox` set, it will then wait for the user.
+
+    `batch` has the ids of the lessons that were planned along with this one.
+    """
     lesson, option = offer.lesson, offer.option(choice.action)
     decision = option or offer.options[0].model_copy(update={"action": choice.action})
     unmatched = offer.options[0].action == "create_skill"
@@ -36,8 +40,12 @@ def planned(offer: Offer, choice: Choice) -> Proposal:
         return plan.ended("skip", "the same waits in the inbox")
     others = [one.lesson for one in choice.same_as if one.lesson and one.status == "hint"]
     if lesson.sure == "hint":
-        others = [other for other in others if other.at <= lesson.at and not set(other.chats) <= set(lesson.chats)]
+        # Of two hints in one batch, the later one is written.
+        others = [other for other in others if other.at <= lesson.at or other.id not in batch]
+        others = [other for other in others if not set(other.chats) <= set(lesson.chats)]
         plan = _with_lesson(plan, lesson.joined(others[-2:]))
+    elif (last_said := max((other.at for other in others), default=0)) > lesson.at:
+        plan = _with_lesson(plan, lesson.model_copy(update={"at": last_said}))
     if not option or (lesson.sure == "hint" and not others and len(lesson.chats) < 2):
         waiting = plan.decision.model_copy(update={"action": "defer"})
         return plan.ended("defer", HINT, decision=waiting, hint=True, final=True)
@@ -48,6 +56,20 @@ def planned(offer: Offer, choice: Choice) -> Proposal:
     if any(lesson.at < one.gone_by for one in gone):
         return plan.ended("apply", "the like was deleted, perhaps after you said this", inbox=True)
     return plan
+
+
+def without_repeats(plans: Sequence[Proposal], choices: Mapping[str, Choice]) -> list[Proposal]:
+    """Of several lessons that say the same, the last is written, with the evidence of the others."""
+    result = list(plans)
+    alike = {(key, one.lesson.id) for key, choice in choices.items() for one in choice.same_as if one.lesson}
+    for first, last in combinations(range(len(result)), 2):
+        early, late = result[first], result[last]
+        old, new = early.decision.lesson, late.decision.lesson
+        both_written = early.bucket == late.bucket == "apply" and early.inbox == late.inbox
+        if old and new and both_written and {(old.id, new.id), (new.id, old.id)} & alike and old.sure == new.sure:
+            result[first] = early.ended("skip", "a later lesson says the same", inbox=False)
+            result[last] = _with_lesson(late, new.joined([old]))
+    return result
 
 
 def grouped(plans: Iterable[Proposal]) -> Iterator[list[Proposal]]:

@@ -41,11 +41,13 @@ class Writing:
             proposal, _ = self._attempt(plan, f"“{shorten(attempt, 600)}”: {again}" if attempt else again)
             if rehearsal := proposal.rehearsal:
                 proposal = proposal.model_copy(update={"rehearsal": rehearsal.model_copy(update={"revised": True})})
-        if proposal.bucket != "apply" or not proposal.change:
+        if not proposal.change or not (proposal.bucket == "apply" or proposal.inbox):
             return proposal
         lesson = lesson_in(proposal.evidence, proposal.decision)
         if danger := risk(proposal.change, lesson, self.knowledge):
-            return proposal.for_the_user(danger)
+            return proposal.for_the_user(f"{danger}; {proposal.reason}" if proposal.inbox else danger)
+        if proposal.inbox:
+            return proposal
         touched = {edit.before for edit in proposal.change.edits}
         if any(note.id in self._newer(lesson) and note.text in touched for note in self.knowledge.notes()):
             return proposal.for_the_user("it would change an entry that is newer than these words")

@@ -4,6 +4,7 @@ import json
 import tempfile
 
 import pytest
+from scripted import Scripted
 
 from evals.benchmarks.scenarios import Setup, play, run
 from evals.benchmarks.scoring import Review, score, summary
@@ -41,6 +42,7 @@ def test_a_rerun_asks_the_same(server, tmp_path):
     raw = METRIC | {"sessions": [CHAT, CHAT], "dates": ["2020-01-01", "2020-03-01"], "folders": ["/srv/shop", None]}
     path = tmp_path / "twins.jsonl"
     path.write_text("".join(json.dumps(raw | {"id": id}) + "\n" for id in "ab"))
+    server.respond = Scripted()
     assert run(path, Setup(server.base_url, "scripted"), jobs=2, out=tmp_path)
     asked = [json.dumps(request) for request in server.requests]
     assert asked and all(asked.count(request) % 2 == 0 for request in asked)

@@ -60,7 +60,7 @@ class _Source:
         fields = {
             "id": f"{role}-{digest(fact.source if fact and fact.source else evidence.id, evidence.summary)}",
             "group": min(evidence.chats, default=evidence.id),
-            "kind": fact.type if fact else evidence.kind,
+            "kind": fact.type if fact and not evidence.failure else evidence.kind,
             "decision": None if role in ("flow", "memory_gap_extractor") else self.decision,
             "change": self.change if role == "evaluator" else None,
         }
@@ -81,8 +81,8 @@ class _Source:
 
     def rehearsed(self, rehearsal: Rehearsal | None) -> Iterator[Case]:
         """Whatever the stand-in did, the label is the command that is known to work."""
-        if rehearsal and rehearsal.verdict != "not_rehearsable" and self.decision.match and self.evidence.failure:
-            cases = (case for case in self.by_history(self.decision.match) if case.role == "editor")
+        if rehearsal and rehearsal.verdict != "not_rehearsable" and (match := self.stale_command()):
+            cases = (case for case in self.by_history(match) if case.role == "editor")
             yield from (case.model_copy(update={"kind": "rehearsed"}) for case in cases)
 
     def by_history(self, match: Match) -> Iterator[Case]:
@@ -141,8 +141,6 @@ def from_proposal(proposal: Proposal, now: Knowledge) -> list[Case]:
         return [source.case("evaluator", "none", proposal.reason, None, kind="calibrate_evaluator")]
     if match := source.stale_command():
         return list(source.by_history(match))
-    if rehearsed := list(source.rehearsed(proposal.rehearsal)):
-        return rehearsed
     if proposal.bucket == "block" and proposal.change:
         return [source.case("editor", "none", proposal.reason, None, kind="blocked_edit")]
     if proposal.unmatched:

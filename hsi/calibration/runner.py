@@ -20,7 +20,7 @@ def run(program: SelfImprovement, item: Case | Scenario) -> Grade:
         if isinstance(item, Case):
             return grade(item, program(**item.inputs))
         knowledge = item.knowledge
-        gathered = gather(item.chats_until(CHAT_TIME), knowledge, now=CHAT_TIME)
+        gathered = gather(item.chats_until(CHAT_TIME), knowledge)
         upkeep = sorted(inventory(knowledge), key=lambda found: -found.score)
         learned = program.learn(gathered.chats, knowledge, upkeep, gathered.past)
         return grade_flow(item.expect, knowledge, learned.proposals)

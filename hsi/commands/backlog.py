@@ -10,7 +10,7 @@ from hsi.domain.decision import Proposal
 from hsi.domain.episode import Episode
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge
-from hsi.domain.lesson import Lesson
+from hsi.domain.lesson import Earlier, Lesson
 from hsi.domain.outcome import Outcome
 from hsi.domain.past import Past
 from hsi.domain.transcript import Transcript
@@ -81,9 +81,18 @@ def past_of(
     decided: list[Proposal | Episode] = [*past.changes, *lessons.ended]
     past.earlier += filter(None, map(remembered, decided))
     past.earlier += refusals((episode for episode, _ in judged), {e.id: outcome for e, outcome in judged}, now)
-    past.earlier += gone_notes(home, followed(read_notes(home), knowledge, now))
+    gone = gone_notes(home, followed(read_notes(home), knowledge, now), gathered.writes.deleted(knowledge, now))
+    past.earlier += (_dated_by_its_cause(one, past.changes) for one in gone)
     past.said_again(lessons.bearings)
     for project in {*(chat.project for chat in gathered.chats), *(lesson.project for lesson in lessons.waiting)} - {""}:
         with suppress(OSError):
             past.conventions[project] = (Path(project) / "AGENTS.md").read_text("utf-8-sig", errors="replace")
     return past
+
+
+def _dated_by_its_cause(gone: Earlier, changes: Sequence[Episode]) -> Earlier:
+    """An entry that we took out ended when the user said so, however much later we read that."""
+    for episode in reversed(changes):
+        if episode.evidence.at and any(gone.text in edit.removed for edit in episode.change.memory_edits):
+            return gone.model_copy(update={"at": episode.evidence.at, "gone_by": episode.evidence.at})
+    return gone

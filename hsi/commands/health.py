@@ -77,11 +77,9 @@ def update_notes(
     from hsi.health.records import followed, with_answers, with_authors, with_bearings
     from hsi.store.notes import read_notes, save_notes
 
-    before = read_notes(home)
-    records = with_authors(followed(before, knowledge, now), knowledge, writes.notes if writes else {})
+    records = with_authors(followed(read_notes(home), knowledge, now), knowledge, writes.notes if writes else {})
     records = with_bearings(with_answers(records, knowledge, proposals, now), bearings)
-    if records != before:
-        save_notes(home, records)
+    save_notes(home, records, writes.deleted(knowledge, now) if writes else ())
 
 
 def _memory_findings(home: Path, knowledge: Knowledge, now: float, save: bool) -> list[Finding]:

@@ -149,7 +149,6 @@ class _Run:
         gathered = gather(
             read_sessions(home, since, settings.owner_ids),
             knowledge,
-            now=self.now,
             read=lessons.read,
             reviewed=reviewed.decided.keys() | reviewed.resting.keys(),
             upgraded_at=lessons.upgraded_at,

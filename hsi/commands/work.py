@@ -109,6 +109,8 @@ class Work(Desk):
         self._check_changes_left()
         change = self._stamped(change)
         proposal = proposal.model_copy(update={"change": change})
+        if any(_fixes_the_same(made, proposal) for made in self.proposals):
+            return proposal.ended("skip", "the command is fixed already", change=None)
         if self.settings.review == "always":
             return proposal.for_the_user("the setting `review` has every change wait for you")
         if not (_needs_no_judgement(proposal) or self._trusted):
@@ -173,6 +175,12 @@ class Work(Desk):
     def _check_changes_left(self) -> None:
         if sum(proposal.bucket == "apply" for proposal in self.proposals) >= self.settings.budget.changes:
             raise BudgetSpent(f"the budget of {self.settings.budget.changes} changes is spent")
+
+
+def _fixes_the_same(made: Proposal, proposal: Proposal) -> bool:
+    old, new = made.evidence.failure, proposal.evidence.failure
+    verified = made.bucket == "apply" and made.decision.operation == "verified_fix"
+    return bool(verified and old and new and (old.command, old.recovery) == (new.command, new.recovery))
 
 
 def _needs_no_judgement(proposal: Proposal) -> bool:

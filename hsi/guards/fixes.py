@@ -50,9 +50,10 @@ def _steps(turn: Turn) -> list[str]:
 def stated_in(skill: Skill, command: str) -> Match | None:
     """Where the skill gives this very command."""
     for file, text in (skill.files | skill.scripts).items():
-        for line, stated in shell.commands_in(text) if shell.program(command) in text else ():
+        fence = "" if file.endswith(".md") else "````\n"  # every line of a script is code
+        for line, stated in shell.commands_in(fence + text) if shell.program(command) in text else ():
             if shell.fits(stated, command):
-                return Match(skill=skill.name, kind="verbatim", file=file, line=line, stated=stated)
+                return Match(skill=skill.name, kind="verbatim", file=file, line=line - bool(fence), stated=stated)
     return None
 
 
@@ -62,7 +63,7 @@ def verified_fixes(chat: Transcript, knowledge: Knowledge) -> Iterator[Proposal]
         if not (failed.failed and failed.shell):
             continue
         found = [(skill, match) for skill in knowledge.skills if (match := stated_in(skill, failed.call))]
-        if len(found) != 1 or not found[0][0].editable:
+        if len(found) != 1 or not found[0][0].editable or not found[0][1].file.endswith(".md"):
             continue
         skill, match = found[0]
         later = [turn for turn in chat.turns[index + 1 :] if turn.shell and turn.worked]

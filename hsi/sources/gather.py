@@ -28,7 +28,6 @@ def gather(
     sessions: Iterable[Session],
     knowledge: Knowledge,
     *,
-    now: float = math.inf,
     read: Mapping[str, Sequence[chats.Span]] = {},
     reviewed: Container[str] = (),
     upgraded_at: float = 0,
@@ -48,7 +47,6 @@ def gather(
                 found.left_over.append(stretch[0].at)
                 found.left_over_tokens += _tokens(stretch)
     found.cluster_sizes = sorted((cluster.count for cluster in clusters), reverse=True)[:50]
-    found.past.earlier += found.writes.deleted(knowledge, now)
     found.past.dates |= {note: at for note, (at, _) in found.writes.notes.items()}
     found.past.uses |= {skill.name: use for skill in knowledge.skills if (use := uses.of(skill))}
     return found

@@ -1,6 +1,7 @@
 """The ledger of memory entries, and of those that are gone."""
 
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from hsi.domain.lesson import Earlier
@@ -28,8 +29,11 @@ def read_notes(home: Path) -> dict[str, NoteRecord]:
     return _read(home).records
 
 
-def gone_notes(home: Path, records: dict[str, NoteRecord]) -> list[Earlier]:
-    """The entries that were once stored, and are not among `records`. An old chat must not bring them back."""
+def gone_notes(home: Path, records: dict[str, NoteRecord], also: Iterable[Earlier] = ()) -> list[Earlier]:
+    """The entries that were once stored, and are not among `records`. An old chat must not bring them back.
+
+    `also` has what the chats show to be gone. Each keeps the time at which it was first missed.
+    """
     saved, now = _read(home), time.time()
     lost = [
         Earlier(status="deleted", text=old.text, at=max(old.created, old.reworded, old.last_verified), gone_by=now)
@@ -37,8 +41,13 @@ def gone_notes(home: Path, records: dict[str, NoteRecord]) -> list[Earlier]:
         if key not in records
     ]
     stored = {record.text for record in records.values()}
-    return [one for one in (*saved.gone, *lost) if one.text not in stored][-MAX_GONE:]
+    gone: dict[tuple[str, float], Earlier] = {}
+    for one in (*saved.gone, *lost, *also):
+        gone.setdefault((one.text, one.at), one)
+    return sorted((one for one in gone.values() if one.text not in stored), key=lambda one: one.at)[-MAX_GONE:]
 
 
-def save_notes(home: Path, records: dict[str, NoteRecord]) -> None:
-    save(_path(home), _Notes(records=records, gone=tuple(gone_notes(home, records))))
+def save_notes(home: Path, records: dict[str, NoteRecord], also_gone: Iterable[Earlier] = ()) -> None:
+    notes = _Notes(records=records, gone=tuple(gone_notes(home, records, also_gone)))
+    if notes != _read(home):
+        save(_path(home), notes)

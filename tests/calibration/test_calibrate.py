@@ -67,7 +67,7 @@ def test_the_command_line_promotes_the_faulty_role_and_improve_then_sends_it(hom
     model = teachable()
     assert improve(chat=model).action_summary["apply"] == 1
     (sent,) = {question.system for question in model.asked if question.role == "planner"}
-    assert sent == f"{KERNELS['planner']['predict'].instructions}\n\n{seed_overlays()['planner']}\n{RULE}"
+    assert sent.startswith(f"{KERNELS['planner']['predict'].instructions}\n\n{seed_overlays()['planner']}\n{RULE}\n")
 
 
 def test_the_search_sees_no_held_out_case_and_asks_nothing_twice(home, own):

@@ -163,7 +163,10 @@ def test_the_search_changes_only_the_section_of_the_predictor_at_fault():
         more = {"evidence": {"said": [wish]}, "knowledge": {"skills": [skill()]}, "expect": expect}
         return Case.model_validate(row(number, role="editor", decision={"skill": "db-snapshot"}, **more))
 
-    model, program = teachable(edits=lambda question: None if RULE in question.system else []), hsi.SelfImprovement()
+    def patch(question):
+        return None if RULE in question.system else {"edits": []}
+
+    model, program = teachable(PatchSkill=patch), hsi.SelfImprovement()
     found = hsi.optimise(program, list(map(case, range(12))), hsi.model(model), roles=["editor"], calls=30)
     before = sections("editor", program.overlays["editor"])
     assert list(found.changes) == ["editor"]

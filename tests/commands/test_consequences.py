@@ -167,10 +167,10 @@ def harvested(home):
 
 def test_rehearsals_and_changes_that_held_become_labelled_cases(home, patched):
     add_chat(home, [LOADED, ran(WORKS)])
-    assert harvested(home) >= {("editor", "rehearsed", "history"), ("evaluator", "procedure", "outcome")}
+    assert harvested(home) >= {("editor", "rehearsed", "history"), ("evaluator", "failure", "outcome")}
 
 
 def test_a_verdict_that_an_outcome_contradicts_is_left_for_calibrate(home, patched):
     skill_file(home).write_text(patched)
     improve(chat=Scripted())
-    assert harvested(home) >= {("evaluator", "calibrate_evaluator", "none"), ("evaluator", "procedure", "outcome")}
+    assert harvested(home) >= {("evaluator", "calibrate_evaluator", "none"), ("evaluator", "failure", "outcome")}

@@ -207,4 +207,4 @@ def test_setup_refreshes_untouched_overlays_and_keeps_edited_ones(home):
     assert read_overlays(home).texts["planner"] == seed_overlays()["planner"]
     model = Scripted()
     assert improve(chat=model).prompts["editor"].source == "edited"
-    assert any(question.system.endswith("\n\nMy own rule.") for question in model.asked if question.role == "editor")
+    assert any("\n\nMy own rule.\n" in question.system for question in model.asked if question.role == "editor")

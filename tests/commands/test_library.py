@@ -175,7 +175,7 @@ def test_what_cannot_be_written_faithfully_is_not_written(home, given, reason):
     for script in home.glob("skills/*/scripts/*"):
         script.chmod(0o755)
     before = stores(home)
-    assert any(d.bucket in ("defer", "block") and reason in d.reason for d in improve(chat=Scripted()).decisions)
+    assert reason in " ".join(d.reason for d in improve(chat=Scripted()).decisions if d.bucket in ("defer", "block"))
     assert stores(home) == before
 
 

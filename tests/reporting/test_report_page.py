@@ -41,12 +41,6 @@ MONTH = {
 }
 
 
-def skipping_repeats(question):
-    shown = question.item.get("shown")
-    first = next(key for key, item in question["items"].items() if item.get("shown") == shown)
-    return "skip" if shown and first != question.key else None
-
-
 def play_a_month(home, monkeypatch):
     deploy = "# Deploy\n\n1. Build with `sitectl build`.\n2. Publish with `sitectl push --prod --tag <version>`.\n"
     skills = [
@@ -63,7 +57,6 @@ def play_a_month(home, monkeypatch):
     build_home(home, {"skills": skills, "memory": [BUILD_BOX]})
     model = Scripted(
         {"clock": "user", "moved": "machine"},
-        option=skipping_repeats,
         WriteEntry=replacing("2201", BUILD_BOX.replace("2201", "2290"), retired=["2201"]),
     )
     clock, back = time.time, [0.0]

@@ -23,7 +23,7 @@ def after(home, *chats):
 @pytest.fixture
 def patched(home):
     build_home(home, stale_home(sessions=[STUMBLE] * 3))
-    improve(chat=Scripted(option=lambda question: None if question.key == "i1" else "skip"))  # one lesson, thrice
+    improve(chat=Scripted())  # one lesson, thrice
     return home
 
 

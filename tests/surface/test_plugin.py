@@ -61,7 +61,7 @@ def test_a_provider_that_rejects_response_format_still_works(home, server):
 
 @pytest.mark.parametrize(
     ("settings", "status", "cause"),
-    [({}, 1, "hermes model"), ({"budjet": {}}, 2, "budget"), ("dead", 1, "route 'planner' failed")],
+    [({}, 1, "hermes model"), ({"budjet": {}}, 2, "budget"), ("dead", 1, "the model on route")],
 )
 def test_one_line_names_the_cause_and_no_evidence_is_used_up(
     home, hermes, configure, dead_url, settings, status, cause

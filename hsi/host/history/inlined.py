@@ -14,7 +14,7 @@ _SKILL_END = re.compile(
 )
 _SAVED = re.compile(r"^\[The user sent a text document: .* saved at: (.+)\]$", re.MULTILINE)
 _HEADING = re.compile(r"\[Content of .*\]:\n")
-DOUBTFUL = "(After an attached document; these may be its last lines, and not the user's own words:) "
+DOUBTFUL = "(Sent along with that document, unless it reads as the document's own last lines:) "
 _FOLDERS = ("cache/documents", "document_cache")
 
 

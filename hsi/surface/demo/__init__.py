@@ -36,7 +36,7 @@ def demo(model: str | None, base_url: str, record: str | None, progress: Callabl
     if not model and (base_url or record):
         raise UsageError("--base-url and --record need --model")
     if hermes_version() is None:
-        raise HsiError("the demo needs Hermes; in the checkout, run: pip install '.[hermes]'")
+        raise HsiError("the demo needs Hermes; in the checkout, `./run demo` installs it")
     chat = litellm_chat(model, base_url) if model else replaying(_HERE / "replies.jsonl")
     chat = _on_one_day(recording(chat, Path(record)) if record else chat)
     source = f"The model is {model}." if model else "The replies were recorded from a frontier model, through a relay."
