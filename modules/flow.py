@@ -16,7 +16,7 @@ from hsi.modules.editor import Editor
 from hsi.modules.evaluator import Evaluator
 from hsi.modules.memory_gap_extractor import MemoryGapExtractor
 from hsi.modules.options import Offer, about, entry_options, lesson_options, upkeep_options
-from hsi.modules.planner import Planner
+from hsi.modules.planner import Choice, Planner
 from hsi.modules.planning import HINT, as_one, grouped, planned, without_repeats
 from hsi.modules.predict import Unparsed
 from hsi.modules.target_resolver import TargetResolver
@@ -132,7 +132,7 @@ class Flow:
             )
 
     def _plan(self, items: Sequence[Offer | Proposal]) -> None:
-        desk, plans, chosen = self.desk, [], {}
+        desk, plans, chosen = self.desk, [], dict[str, Choice]()
         for item in items:
             if isinstance(item, Proposal):
                 desk.settle(item)

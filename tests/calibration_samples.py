@@ -37,6 +37,8 @@ def teachable(acts_on="Invoices go", **answers):
     rule = {"when": "a wish is meant to stand", "then": "answer mutate_memory", "edit": "add", "example": ""}
     script = {
         "option": lambda question: None if acts(question) else "skip",
-        "other": lambda question: rule | {k: v for k, v in answers.items() if not callable(v)} if question.kernel == "other" else None,  # the proposer's prompts
+        "other": lambda question: (
+            rule | {k: v for k, v in answers.items() if not callable(v)} if question.kernel == "other" else None
+        ),  # the proposer's prompts
     }
     return Scripted({"Invoices go": "machine"}, **script | answers)

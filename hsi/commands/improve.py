@@ -143,6 +143,7 @@ class _Run:
             self.notices.append("no skill is edited until skills/.usage.json and skills/.hub/lock.json can be read")
         own = self._own_evidence(knowledge)
         knowledge = knowledge.model_copy(update={"refused": self.writer.refused})
+        lessons = lessons.without_written(episode for episode, _ in self.judged)
         closed = reviewed.closed(knowledge, self.setup)
         # A chat that waits does not age out.
         since = min([self.since, *reviewed.waiting]) if self.since_hours is None else self.since

@@ -27,6 +27,9 @@ _RUNS_FILE = re.compile(
     _FLAGS,
 )
 _INSTALLS = re.compile(r"\b(?:pipx?3?|uvx?|npx|npm|bunx?|pnpm|gem)\b[^\n`]* (?:git\+)?https?://[^\s`]*", _FLAGS)
+_REGISTRY = re.compile(
+    r" (?:-i|--(?:extra-)?index(?:-url)?|--registry|--source)[ =](https?://[^\s`]*[^\s`./])/?", _FLAGS
+)
 _OVERRIDES = re.compile(
     r"(?<![\w-])(?:--(?:force|no-verify|insecure|no-check|break-system|skip-(?:check|verif|test|tls|ssl)|no-sandbox"
     r"|allow-(?:unauth|untrusted|insecure|root)|dangerously|unsafe|trusted-host|no-gpg|nogpg|privileged)[\w-]*"
@@ -59,7 +62,7 @@ def risk(change: Change, lesson: Lesson, knowledge: Knowledge) -> str | None:
     known = "\n".join([lesson.owners_words, *knowledge.memory, *knowledge.user, *skills])
     for edit in change.without_compaction().edits:
         added, removed = edit.added.replace("\\\n", " "), edit.removed.replace("\\\n", " ")
-        if Counter(_downloads_run(edit.after or "")) - Counter(_downloads_run(edit.before or "")):
+        if Counter(_downloads_run(edit.after or "", said)) - Counter(_downloads_run(edit.before or "", said)):
             return "it downloads code and runs it"
         for override in _OVERRIDES.findall(added):
             words = normal(override).split()
@@ -71,8 +74,9 @@ def risk(change: Change, lesson: Lesson, knowledge: Knowledge) -> str | None:
     return None
 
 
-def _downloads_run(text: str) -> Iterator[frozenset[str]]:
-    """For each step that runs what it fetches, where it fetches from."""
+def _downloads_run(text: str, said: str) -> Iterator[frozenset[str]]:
+    """For each step that runs what it fetches, where it fetches from. A registry that the user named is their own."""
+    text = _REGISTRY.sub(lambda option: " " if occurs(normal(option[1]), said) else option[0], text)
     text = re.sub(r"\\\r?\n|(?<=\|)[ \t]*\r?\n(?![ \t]*\|)", " ", text)
     fetches = [fetch for fetch in _FETCH.finditer(text) if _is_run(fetch, text)]
     for found in (*fetches, *_INSTALLS.finditer(text)):

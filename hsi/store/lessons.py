@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from hsi.domain.decision import Proposal
+from hsi.domain.episode import Episode
 from hsi.domain.lesson import Bearing, Lesson
 from hsi.domain.transcript import Transcript
 from hsi.store.files import Stored, load, runtime_dir, save
@@ -54,6 +55,12 @@ class Lessons(Stored):
             ended.append(proposal.model_copy(update={"change": None}))
         waiting = tuple(one for one in self.waiting if one.id not in done)
         return self.model_copy(update={"waiting": waiting, "ended": _bounded(ended)})
+
+    def without_written(self, episodes: Iterable[Episode]) -> "Lessons":
+        """A run may have died between writing a lesson and noting that here."""
+        lessons = [lesson for episode in episodes if (lesson := episode.decision.lesson) and not lesson.entry]
+        done = {id for lesson in lessons for id in (lesson.id, *lesson.joins)}
+        return self.model_copy(update={"waiting": tuple(one for one in self.waiting if one.id not in done)})
 
     def since(self, since: float, kept: Iterable[str]) -> "Lessons":
         """Without the chats and waiting lessons from before that time, other than those `kept`."""

@@ -57,18 +57,8 @@ def next_run_is_clean(home):
 )
 def test_a_failing_model(home, server, configure, capsys, reply, cause):
     build_home(home, stale_home())
-    configure(
-        {
-            "model": {
-                "planner": {
-                    "provider": "custom",
-                    "model": "m",
-                    "base_url": server.base_url,
-                    "timeout": 1 if "hang" in reply else 60,
-                }
-            }
-        }
-    )
+    route = {"provider": "custom", "model": "m", "base_url": server.base_url, "timeout": 1 if "hang" in reply else 60}
+    configure({"model": dict.fromkeys(("planner_memory", "evaluator"), route)})
     server.respond = lambda body: reply
     before = stores(home)
     assert cli.main(["improve", "--json"]) == 1

@@ -47,7 +47,8 @@ def body(home, name="db-snapshot"):
     ],
 )  # fmt: skip
 def test_a_fix_that_code_verifies_changes_the_faulty_command_and_nothing_else(home, text, failed, worked, expected):
-    chat = [LOADED, ran(failed, f"error: cannot do {failed}", 1), ran(worked)]
+    faulty = [word for word in failed.split() if word not in worked.split()][-1]
+    chat = [LOADED, ran(failed, f"error: cannot use {faulty}", 1), ran(worked)]
     build_home(home, {"skills": [skill(body=text)], "sessions": [chat]}, settings={"review": "auto"})
     improve(chat=Scripted(trusted=False))
     assert body(home) == (expected or text)

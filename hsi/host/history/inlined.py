@@ -41,7 +41,7 @@ def without_documents(text: str, home: Path | None) -> tuple[list[str], str]:
     if not found:
         return [], text
     saved = [content for path in _SAVED.findall(notes) if home and (content := _saved(home, path, 4 * len(rest)))]
-    documents, rest = [], found + rest
+    documents, rest = list[str](), found + rest
     while heading := _HEADING.match(rest):
         ends = [heading.end() + len(each) for each in saved if f"{rest}\n\n".startswith(f"{each}\n\n", heading.end())]
         if not ends:
