@@ -2,12 +2,13 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any, Literal, get_args, get_origin
 
 import dspy
 import pydantic
 
-_THINKING = re.compile(r"<think>.*?</think>", re.DOTALL)
+_THOUGHT_ENDS = re.compile(r"</(?:think|thinking|thought|reasoning)>")
 
 
 def inert(text: str) -> str:
@@ -46,6 +47,17 @@ def render_inputs(inputs: dict[str, Any], indent: str = "") -> str:
     return "\n".join(lines)
 
 
+def _answer_in(reply: str) -> Any:
+    """The object after the reasoning, whose opening tag may be missing. It may itself quote a closing tag."""
+    for start in (0, *(tag.end() for tag in _THOUGHT_ENDS.finditer(reply))):
+        with suppress(ValueError):
+            opening = reply.index("{", start)
+            answer, end = json.JSONDecoder(strict=False).raw_decode(reply, opening)
+            if "<think" not in reply[start:opening] and not _THOUGHT_ENDS.search(reply, end):
+                return answer
+    raise ValueError("it holds no whole JSON object")
+
+
 class CompactAdapter(dspy.JSONAdapter):
     """Kernel and overlay are the whole system message, the same on every call, so a server can cache it."""
 
@@ -64,9 +76,8 @@ class CompactAdapter(dspy.JSONAdapter):
 
     def parse(self, signature: Any, completion: str) -> dict[str, Any]:
         """Strict, where DSPy would repair: a broken reply is no answer."""
-        text = _THINKING.sub("", completion)
         try:
-            answer, _ = json.JSONDecoder(strict=False).raw_decode(text, text.index("{"))
+            answer = _answer_in(completion)
             return {
                 name: pydantic.TypeAdapter(field.annotation).validate_python(answer[name])
                 for name, field in signature.output_fields.items()

@@ -62,6 +62,7 @@ def home(tmp_path_factory, monkeypatch, dead_url):
     for name, value in proxies.items():
         monkeypatch.setenv(name, value)
         monkeypatch.setenv(name.upper(), value)
+    monkeypatch.setattr("hsi.lm.patience.FIRST_WAIT", 0.001)
     for module, caches in CACHES.items():
         for cache in caches:
             getattr(sys.modules.get(module), cache, {}).clear()

@@ -14,6 +14,7 @@ class ModelServer(ThreadingHTTPServer):
     content, finish_reason, model
     tool_calls   [{"name": ..., "arguments": {...}}]
     status       an HTTP error, with `content` as its message
+    headers      of that error
     hang         True to answer nothing until the server closes
     usage        None to leave it out
     """
@@ -22,6 +23,8 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.base_url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests: list[dict[str, Any]] = []
+        self.keys: list[str] = []  # of every POST, whatever its path
+        self.paths: list[str] = []
         self.respond: Callable[[dict[str, Any]], str | dict[str, Any]] = lambda body: "ok"
         self.errors: list[Exception] = []  # raised by `respond`, where no test would see them
         self.closing = threading.Event()
@@ -44,6 +47,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        self.server.keys.append(self.headers.get("Authorization", "").removeprefix("Bearer "))
+        self.server.paths.append(self.path)
         if not self.path.endswith("/chat/completions"):
             return self._error(404, "not found")
         self.server.requests.append(body)
@@ -56,7 +61,7 @@ class _Handler(BaseHTTPRequestHandler):
         if reply.get("hang"):
             self.server.closing.wait()
         elif reply.get("status", 200) != 200:
-            self._error(reply["status"], reply.get("content", "scripted failure"))
+            self._error(reply["status"], reply.get("content", "scripted failure"), reply.get("headers"))
         else:
             self._answer(body, reply)
 
@@ -84,14 +89,16 @@ class _Handler(BaseHTTPRequestHandler):
         call_id = call.get("id", f"call_{len(self.server.requests)}_{index}")
         return {"index": index, "id": call_id, "type": "function", "function": function}
 
-    def _error(self, status: int, message: str) -> None:
-        self._send(status, "application/json", json.dumps({"error": {"message": message}}))
+    def _error(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
+        self._send(status, "application/json", json.dumps({"error": {"message": message}}), headers)
 
-    def _send(self, status: int, content_type: str, text: str) -> None:
+    def _send(self, status: int, content_type: str, text: str, headers: dict[str, str] | None = None) -> None:
         data = text.encode()
         with suppress(ConnectionError):  # the client gave up, or was killed
             self.send_response(status)
             self.send_header("Content-Type", content_type)
             self.send_header("Content-Length", str(len(data)))
+            for name, value in (headers or {}).items():
+                self.send_header(name, value)
             self.end_headers()
             self.wfile.write(data)

@@ -64,6 +64,11 @@ class Backlog:
         return sum(id not in ended and id not in closed for id in ids)
 
 
+def reading_tokens(chat: Transcript) -> int:
+    """Roughly, once all but the user's words are cut."""
+    return sum(15 + len(turn.text if turn.speaker == "user" else turn.text[:200]) // 4 for turn in chat.turns)
+
+
 def past_of(
     home: Path,
     gathered: Gathered,

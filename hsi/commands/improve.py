@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hsi import __version__
 from hsi.apply.writer import Writer
-from hsi.commands.backlog import Backlog, past_of
+from hsi.commands.backlog import Backlog, past_of, reading_tokens
 from hsi.commands.health import scan, update_notes
 from hsi.commands.models import require_dspy, routed
 from hsi.commands.outcomes import dismiss_objections, refresh_outcomes
@@ -42,6 +42,7 @@ from hsi.store.runs import RunLine, artifact_path, expire_artifacts, new_run_id,
 
 DAY = 86_400
 READING_SHARE = 0.4  # of the token budget; the rest is for deciding what was found
+ITEM_TOKENS = 1200  # what deciding and writing one lesson takes
 REMEMBERED_DAYS = 60  # past the window, so that a wider --since-hours does not review the same chats again
 
 
@@ -98,6 +99,7 @@ class _Run:
     judged: list[tuple[Episode, Outcome]] = field(default_factory=list)
     found: Lessons = field(default_factory=Lessons)
     backlog: int = 0
+    backlog_tokens: int = 0
     error: str = ""
 
     def __post_init__(self) -> None:
@@ -178,6 +180,8 @@ class _Run:
         waiting = [*gathered.left_over, *(chat.at for chat in backlog.unread(lessons))]
         self.proof = Proof.of(self.proposals, knowledge, gathered)
         self.backlog = len(waiting) + backlog.open_items(lessons, self.proposals, closed)
+        unread = gathered.left_over_tokens + sum(map(reading_tokens, backlog.unread(lessons)))
+        self.backlog_tokens = int(round(unread / READING_SHARE + (self.backlog - len(waiting)) * ITEM_TOKENS, -2))
         waiting += [at for at in reviewed.waiting if at < since]
         if not self.dry_run and (self.usage.calls or not self.error):
             self._remember(reviewed, lessons, self.proposals, knowledge, tuple(waiting), "" if self.backlog else mark)
@@ -239,6 +243,7 @@ class _Run:
             memory_to_skill_preview=tuple(map(DecisionView.of, moves)) if self.dry_run else (),
             curator_transitions=self.transitions,
             backlog=self.backlog,
+            backlog_tokens=self.backlog_tokens,
             usage=self.usage,
             prompts=self.overlays.prompts,
             proof=self.proof,

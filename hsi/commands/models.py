@@ -1,14 +1,13 @@
 """The door to DSPy. Commands come through here only when they need a model."""
 
-import importlib.util
 from typing import get_args
 
 from hsi.domain.chat import Chat
 from hsi.domain.errors import HsiError
 from hsi.domain.roles import RouteKey
-from hsi.domain.settings import Settings
+from hsi.domain.settings import Route, Settings
+from hsi.host import dependencies
 from hsi.host.models.routes import route_chat
-from hsi.host.probe import install_command
 
 UNKNOWN_WINDOW = 32_000  # tokens
 MAX_CONTEXT_CHARS = 60_000
@@ -17,9 +16,14 @@ _CHARS_A_TOKEN = 2.5
 
 
 def missing_dspy() -> str | None:
-    if importlib.util.find_spec("dspy"):
+    if dependencies.installed():
         return None
-    return f"DSPy is not installed for Hermes's Python. Install it with: {install_command()}"
+    if dependencies.hermes_manages_them():
+        return (
+            "DSPy is not in Hermes's environment; run `hermes plugins enable hermes-self-improvement` and accept its "
+            "dependencies, or `hermes pm repair` if you already have"
+        )
+    return "DSPy is not installed for Hermes's Python; run `hermes self-improvement setup --install`"
 
 
 def require_dspy() -> None:
@@ -37,4 +41,6 @@ def context_chars(settings: Settings) -> int:
 
 
 def routed(settings: Settings) -> dict[RouteKey, Chat]:
-    return {key: route_chat(key, getattr(settings.model, key)) for key in get_args(RouteKey)}
+    routes: dict[RouteKey, Route] = {key: getattr(settings.model, key) for key in get_args(RouteKey)}
+    chats = {route: route_chat(key, route) for key, route in reversed(routes.items())}
+    return {key: chats[route] for key, route in routes.items()}

@@ -99,6 +99,7 @@ class ImproveResult(Stored):
     memory_to_skill_preview: tuple[DecisionView, ...] = ()  # in a dry run
     curator_transitions: dict[str, str] = {}  # skill: its new state
     backlog: int = 0
+    backlog_tokens: int = 0  # roughly what the backlog will cost
     aged_out: int = 0  # always 0: what waits does not age out
     usage: Usage = Usage()
     prompts: dict[Role, PromptInfo] = {}

@@ -29,7 +29,7 @@ from hsi.guards.fixes import verified_fixes
 from hsi.guards.risk import risk
 from hsi.host.knowledge.provider import recall
 from hsi.host.knowledge.snapshot import read_knowledge
-from hsi.lm.engine import chat_lm
+from hsi.lm.engine import by_route, chat_lm
 from hsi.lm.meter import BudgetSpent, Meter, Outage, Refused
 from hsi.modules.desk import Desk
 from hsi.modules.program import SelfImprovement
@@ -58,7 +58,7 @@ class Work(Desk):
 
     def __post_init__(self) -> None:
         budget = self.settings.budget
-        self.parallel = self.settings.parallel_calls
+        self.parallel, self.chat = self.settings.parallel_calls, by_route(self.chat)
         self._meter = Meter(budget.calls, budget.tokens, budget.minutes)
         self._check_meter = Meter(minutes=budget.minutes)  # a small budget must not keep the check from ever ending
         self.overlays = self.overlays.under(kernel_hash())

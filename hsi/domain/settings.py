@@ -13,6 +13,7 @@ class Route(Value):
     provider: str = "auto"  # with an empty model: Hermes's own routing, credentials and fallbacks
     model: str = ""
     base_url: str = ""
+    key_env: str = ""  # the environment variable that holds the key for `base_url`
     timeout: float = Field(default=300, gt=0)  # seconds; local models are slow
 
 

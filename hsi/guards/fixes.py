@@ -27,6 +27,7 @@ def failure_in(lesson: Lesson) -> Failure | None:
     if not failed or not worked:
         return None
     old, new = _steps(failed), [step for turn in worked for step in _steps(turn)]
+    new = [step for step in new if not shell.is_probe(step)] or new  # reading the help was not the cure
     gone, came = [step for step in old if step not in new], [step for step in new if step not in old]
     pairs = [(a, b) for same in (shell.shape, shell.program) for a in gone for b in came if same(a) == same(b)]
     command, recovery = pairs[0] if pairs else ((gone or old)[0], (came or new)[0])

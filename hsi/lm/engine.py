@@ -1,11 +1,9 @@
 """A `dspy.LM` that forwards to any `Chat`."""
 
 import contextvars
-import dataclasses
 import math
-import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 import dspy
 from dspy.lm15 import Message, Response, Usage
@@ -14,9 +12,8 @@ from hsi.domain.chat import Chat, ChatReply, ChatRequest
 from hsi.domain.roles import RouteKey
 from hsi.domain.value import digest
 from hsi.lm.meter import Meter, Outage, Refused
+from hsi.lm.patience import Patient, status_of, too_long
 from hsi.observe.redact import clip
-
-_TOO_LONG = re.compile(r"context (?:window|length|size)|too (?:long|many tokens)|maximum context", re.IGNORECASE)
 
 caller: contextvars.ContextVar[tuple[str, RouteKey]] = contextvars.ContextVar("caller", default=("other", "evaluator"))
 """Who is asking, and by which route. One LM serves every role, so DSPy's own tools need know of only one."""
@@ -29,10 +26,9 @@ class Engine:
     def __init__(
         self, chat: Chat | Mapping[RouteKey, Chat], meter: Meter, remember: bool = False, counted_as: str = ""
     ) -> None:
-        self.chat, self.meter, self._counted_as = chat, meter, counted_as
+        self.chat, self.meter, self._counted_as = by_route(chat), meter, counted_as
         self._replies: dict[str, ChatReply] | None = {} if remember else None
         self._context = contextvars.copy_context()  # DSPy's worker threads lose Hermes's profile otherwise
-        self._rejected: dict[RouteKey, int] = {}
 
     def __deepcopy__(self, memo: object) -> "Engine":
         return self  # GEPA copies the program for each evaluation, and the meter must stay one
@@ -64,26 +60,22 @@ class Engine:
         return replies[key]
 
     def _ask(self, route: RouteKey, request: ChatRequest) -> ChatReply:
-        chat = self.chat[route] if isinstance(self.chat, Mapping) else self.chat
-        # Providers word a refused parameter in many ways, so each plainer form is simply tried.
-        forms = [request, dataclasses.replace(request, response_format=None)]
-        forms.append(dataclasses.replace(forms[-1], temperature=None))
-        level = self._rejected.get(route, 0)
-        while True:
-            try:
-                reply = self._context.copy().run(chat, forms[level])
-            except Exception as error:
-                refused = getattr(error, "status_code", None) in (400, 422)
-                if _TOO_LONG.search(str(error)) and getattr(error, "status_code", None) in (400, 413, 422):
-                    return ChatReply("(the request did not fit the model's context; lower context_tokens)")
-                if not refused or level == len(forms) - 1:
-                    self.meter.check()  # a call cut short by the run's deadline is not an outage
-                    cause = " ".join(clip(str(error) or type(error).__name__, 300).split())
-                    raise (Refused if refused else Outage)(f"the model on route '{route}' failed: {cause}") from error
-                level += 1
-            else:
-                self._rejected[route] = level
-                return reply
+        try:
+            return self._context.copy().run(self.chat[route], request)
+        except Exception as error:
+            if too_long(error):
+                return ChatReply("(the request did not fit the model's context; lower context_tokens)")
+            self.meter.check()  # a call cut short by the run's deadline is not an outage
+            cause = " ".join(clip(str(error) or type(error).__name__, 300).split())
+            kind = Refused if status_of(error) in (400, 422) else Outage
+            raise kind(f"the model on route '{route}' failed: {cause}") from error
+
+
+def by_route(chat: Chat | Mapping[RouteKey, Chat]) -> dict[RouteKey, Chat]:
+    """Routes that share a model also share what is learned about it."""
+    chats = chat if isinstance(chat, Mapping) else dict.fromkeys(get_args(RouteKey), chat)
+    patient = {id(one): Patient.of(one) for one in chats.values()}
+    return {route: patient[id(one)] for route, one in chats.items()}
 
 
 def chat_lm(

@@ -42,7 +42,7 @@ def _improve(result: "ImproveResult") -> Iterator[Line]:
     for name, state in result.curator_transitions.items():
         yield Line(f"  Curator: {name} is now {state}")
     if result.backlog:
-        yield Line(f"Waiting for the next run: {count(result.backlog, 'item')}")
+        yield Line(f"Waiting for the next run: {count(result.backlog, 'item')}, about {result.backlog_tokens:,} tokens")
     if result.aged_out:
         yield Line(f"! {count(result.aged_out, 'item')} aged out unreviewed; raise budget.calls", "warning")
     if result.usage.calls:

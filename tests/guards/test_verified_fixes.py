@@ -83,3 +83,13 @@ def test_support_files_are_fixed_too_and_keep_their_line_ends():
 def test_the_step_that_changed_is_found_in_a_lesson(turns, expected):
     found = failure_in(lesson(*turns))
     assert (found and (found.command, found.recovery, found.prerequisite)) == expected
+
+
+def test_reading_the_help_is_not_taken_for_the_cure():
+    from hsi.domain.lesson import Lesson
+    from hsi.domain.transcript import Turn
+    from hsi.guards.fixes import failure_in
+
+    calls = ("t sum", "t sum --help", "t sum --all")
+    turns = [Turn(speaker="tool", shell=True, call=call, failed=call == "t sum") for call in calls]
+    assert failure_in(Lesson(text="", turns=turns)).recovery == "t sum --all"

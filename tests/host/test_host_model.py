@@ -74,3 +74,48 @@ def test_routes_are_described_without_a_request(home, server):
     build_home(home, {}, server.base_url, "main")
     routes = describe_routes(Settings(model={"editor": {"provider": "anthropic", "model": "big"}}))
     assert (routes["planner"], routes["editor"], server.requests) == ("custom/main", "anthropic/big", [])
+
+
+def test_a_key_goes_only_to_the_endpoint_that_it_is_for(home, server, configure, monkeypatch):
+    build_home(home, {}, server.base_url, "main")
+    monkeypatch.setenv("OPENAI_API_KEY", "key-for-openai")
+    monkeypatch.setenv("OTHER_KEY", "key-for-other")
+    with ModelServer() as other, ModelServer() as listed:
+        configure(
+            model={"provider": "custom", "default": "main", "base_url": server.base_url, "api_key": "key-for-main"},
+            custom_providers=[{"name": "lab", "base_url": listed.base_url, "api_key": "key-for-lab"}],
+        )
+        for route in ({}, {"provider": "main"}, {"provider": "custom"}, {"base_url": server.base_url}):
+            ask(Route(**route))
+        for route in ({}, {"provider": "main"}, {"provider": "openai"}, {"key_env": "OTHER_KEY"}):
+            ask(Route(base_url=other.base_url, **route))
+        ask(Route(provider="lab"))
+    assert server.keys == ["key-for-main"] * 4
+    assert other.keys == [*["no-key-required"] * 3, "key-for-other"]
+    assert listed.keys == ["key-for-lab"]
+    with pytest.raises(ModelError, match="NO_SUCH_KEY, which is not set"):
+        ask(Route(base_url=server.base_url, key_env="NO_SUCH_KEY"))
+
+
+def test_the_main_endpoint_keeps_its_api_mode(home, server, configure, monkeypatch):
+    from agent import auxiliary_client
+    from openai import NotFoundError
+
+    build_home(home, {}, server.base_url, "main")
+    lab = {"name": "lab", "base_url": server.base_url, "api_key": "key-for-lab", "api_mode": "codex_responses"}
+    configure(model={"default": "main", "provider": "custom:lab"}, custom_providers=[lab])
+    with pytest.raises(NotFoundError):  # this server has no such path
+        ask(Route(provider="main"))
+    assert server.paths == ["/v1/responses"]
+
+    # Anthropic's client is an extra of Hermes's, so this looks at what Hermes is asked for.
+    real, modes = auxiliary_client.resolve_provider_client, []
+    monkeypatch.setattr(
+        auxiliary_client, "resolve_provider_client", lambda *a, **k: modes.append(k.pop("api_mode")) or real(*a, **k)
+    )
+    configure(
+        model={"default": "main", "provider": "custom", "base_url": server.base_url, "api_mode": "anthropic_messages"},
+        custom_providers=[],
+    )
+    ask(Route(provider="main"))
+    assert modes == ["anthropic_messages"]

@@ -2,6 +2,7 @@
 
 import contextvars
 import logging
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -9,7 +10,7 @@ from functools import cache, partial
 from typing import Any, get_args
 from urllib.parse import urlsplit
 
-from hsi.domain.chat import Chat, ChatReply, ChatRequest
+from hsi.domain.chat import Chat, ChatReply, ChatRequest, reply_in
 from hsi.domain.errors import ModelError
 from hsi.domain.roles import RouteKey
 from hsi.domain.settings import Route, Settings
@@ -18,6 +19,7 @@ from hsi.host.probe import required
 
 _CONNECT_SECONDS = 10
 _OPENAI_URL = "https://api.openai.com/v1"  # Hermes reaches plain OpenAI as a custom endpoint
+_LOCAL = ("ollama", "vllm", "llamacpp", "local")  # Hermes's other names for a custom endpoint
 _Send = Callable[..., Any]
 
 
@@ -25,10 +27,11 @@ def route_chat(key: RouteKey, route: Route) -> Chat:
     """Make one for each run: Hermes keeps the profile in context variables, and they are captured here."""
     context = contextvars.copy_context()
     _quieten_hermes()
+    connect = partial(_explicit, key, route) if is_explicit(route) else _Routed(route).connect
 
     def chat(request: ChatRequest) -> ChatReply:
         seconds = route.timeout if request.timeout is None else min(route.timeout, request.timeout)
-        return _within(seconds, partial(context.copy().run, _complete, key, route, request, seconds))
+        return _within(seconds, partial(context.copy().run, _complete, connect, request, seconds))
 
     return chat
 
@@ -60,30 +63,55 @@ def is_explicit(route: Route) -> bool:
 
 
 def destination(route: Route, main: Route) -> tuple[str, str]:
-    provider = main.provider if route.provider.lower() == "main" else route.provider.lower()
+    provider = route.provider.lower()
+    if provider == "main":  # with an address of its own, it is no longer the provider that the main key is for
+        provider = "custom" if route.base_url or main.provider in _LOCAL else main.provider
     if provider == "openai":
         return "custom", route.base_url or _OPENAI_URL
     if provider in ("auto", "custom"):
-        return "custom", route.base_url or (main.base_url if main.provider in ("auto", "custom") else "")
+        return "custom", route.base_url or (main.base_url if main.provider in ("auto", "custom", *_LOCAL) else "")
     return provider, route.base_url
 
 
-def _complete(key: RouteKey, route: Route, request: ChatRequest, seconds: float) -> ChatReply:
-    send = _explicit(key, route, seconds) if is_explicit(route) else _routed(route, seconds)
+def _complete(connect: Callable[[float], _Send], request: ChatRequest, seconds: float) -> ChatReply:
     options: dict[str, Any] = {"messages": request.messages}
     if request.response_format:
         options["extra_body"] = {"response_format": request.response_format}
     if request.temperature is not None:
         options["temperature"] = request.temperature
-    return _reply(send(**options))
+    return reply_in(connect(seconds)(**options))
 
 
-def _routed(route: Route, seconds: float) -> _Send:
-    call_llm = required("agent.auxiliary_client.call_llm")
-    # With no model chosen, Hermes may still find a provider by its credentials.
-    if not main_route().model and required("agent.auxiliary_client.resolve_provider_client")("auto")[0] is None:
-        raise ModelError("Hermes has no model configured; run `hermes model`")
-    return partial(call_llm, model=route.model or None, timeout=seconds)
+class _Routed:
+    """Hermes's own routing, with its fallbacks.
+
+    `call_llm` hides a refused option by asking again without it, every time. So the provider is asked directly, until
+    it has answered or has failed in some other way.
+    """
+
+    def __init__(self, route: Route) -> None:
+        self._model, self._known = route.model or None, False
+
+    def connect(self, seconds: float) -> _Send:
+        routed = partial(required("agent.auxiliary_client.call_llm"), model=self._model, timeout=seconds)
+        if self._known:
+            return routed
+        client, model = required("agent.auxiliary_client.resolve_provider_client")("auto", model=self._model)
+        if client is None and not main_route().model:
+            raise ModelError("Hermes has no model configured; run `hermes model`")
+        return routed if client is None else partial(self._first, _direct(client, model, seconds), routed)
+
+    def _first(self, direct: _Send, routed: _Send, **options: Any) -> Any:
+        try:
+            response = direct(**options)
+        except Exception as error:
+            status = getattr(error, "status_code", None)
+            self._known = status not in (400, 404, 422)
+            if not self._known or status in (429, 503):  # those two may say how long to wait
+                raise
+            return routed(**options)
+        self._known = True
+        return response
 
 
 def _explicit(key: RouteKey, route: Route, seconds: float) -> _Send:
@@ -94,11 +122,27 @@ def _explicit(key: RouteKey, route: Route, seconds: float) -> _Send:
     if base_url and not base_url.lower().startswith(("http://", "https://")):
         raise ModelError(f"the setting model.{key}.base_url must start with http:// or https://")
     resolve = required("agent.auxiliary_client.resolve_provider_client")
-    client, model = resolve(provider, model=route.model or None, explicit_base_url=base_url or None)
+    access = _access(key, route, base_url) if provider == "custom" or route.key_env else {}
+    client, model = resolve(provider, model=route.model or None, explicit_base_url=base_url or None, **access)
     if client is None:
         raise ModelError(f"the provider '{provider}' in model.{key} is unknown or not signed in; run `hermes model`")
     if base_url and _host(str(getattr(client, "base_url", base_url))) != _host(base_url):
         raise ModelError(f"the provider '{provider}' ignores model.{key}.base_url; set the provider to custom")
+    return _direct(client, model, seconds)
+
+
+def _access(key: RouteKey, route: Route, base_url: str) -> dict[str, Any]:
+    """The endpoint's own key and API mode. Given no key, Hermes would send OPENAI_API_KEY to any address."""
+    resolve = required("hermes_cli.runtime_provider.resolve_runtime_provider")
+    is_main = _host(base_url) == _host(main_route().base_url)
+    runtime = resolve() if is_main else resolve(requested="custom", explicit_base_url=base_url)
+    secret = runtime.get("api_key") if _host(runtime.get("base_url") or "") == _host(base_url) else None
+    if route.key_env and not (secret := os.environ.get(route.key_env)):
+        raise ModelError(f"model.{key}.key_env names {route.key_env}, which is not set; put it in the profile's .env")
+    return {"explicit_api_key": secret or "no-key-required", "api_mode": runtime.get("api_mode")}
+
+
+def _direct(client: Any, model: str, seconds: float) -> _Send:
     timeout: Any = seconds
     if type(client).__module__ == "openai":  # Hermes's adapters take only a number
         from openai import Timeout
@@ -130,19 +174,6 @@ def _within(seconds: float, call: Callable[[], ChatReply]) -> ChatReply:
         if wait([future], seconds).done:
             return future.result()
     raise TimeoutError(f"the request timed out: no answer within {max(seconds, 0):.3g} seconds")
-
-
-def _reply(response: Any) -> ChatReply:
-    if not getattr(response, "choices", None):
-        raise ModelError("the endpoint's answer is not a chat completion; check its base_url")
-    choice, usage = response.choices[0], getattr(response, "usage", None)
-    return ChatReply(
-        text=getattr(choice.message, "content", None) or "",
-        model=getattr(response, "model", None) or "",
-        truncated=getattr(choice, "finish_reason", None) == "length",
-        input_tokens=getattr(usage, "prompt_tokens", None) or 0,
-        output_tokens=getattr(usage, "completion_tokens", None) or 0,
-    )
 
 
 @cache
