@@ -56,16 +56,16 @@ def _paths(
         starts += [begin + folder.start() for folder in re.finditer(re.escape(f"{name}/"), text[begin:])]
     for start in starts:
         if (file := _file_at(text, start)) and wanted(file):
-            lead = _lead(text, start)
+            lead = lead_of(text, start)
             if form := _form(lead, names):
                 yield Mention(file, start - len(lead), start + len(file), form)
     for variable in _VARIABLE.finditer(text, begin):
         start = variable.end()
         if (file := _file_at(text, start)) and not file.startswith(".") and wanted(file):
-            yield Mention(file, start - len(_lead(text, start)), start + len(file), "anchored")
+            yield Mention(file, start - len(lead_of(text, start)), start + len(file), "anchored")
 
 
-def _lead(text: str, start: int) -> str:
+def lead_of(text: str, start: int) -> str:
     """The part of a longer path that comes before `start`."""
     found = _LEAD.match(text[max(0, start - 200) : start][::-1])
     return found[0][::-1].replace("\\", "/") if found else ""

@@ -11,8 +11,10 @@ from hsi.domain.finding import Finding
 from hsi.domain.knowledge import Skill
 from hsi.health.mentions import Mention, mentions
 from hsi.health.page import Page
+from hsi.health.places import Places
 
-Reading = Literal["own", "unclear", "example", "not_own", "to_be_made"]
+# `unclear` yields to a mention that is `own`, whereas `doubted` makes even that one only possible.
+Reading = Literal["own", "unclear", "doubted", "example", "not_own", "to_be_made"]
 
 _USUAL_FOLDERS = ("references", "scripts", "templates", "assets")
 _STAND_IN = re.compile(
@@ -50,10 +52,10 @@ _MAY_BE_ABSENT = re.compile(
     r"|如果存在|があれば|있으면|있다면"
 )
 _ELSEWHERE = re.compile(
-    r"(?i)\b(?:repo|repository|project|codebase|checkout|workspace|upstream|monorepo)(?:['’]s\b| root\b)"
+    r"(?i)\b(?:repo|repository|project|codebase|checkout|workspace|upstream|monorepo|wiki|vault)(?:['’]s\b| root\b)"
     r"|\b(?:in|from|inside|of) (?:the|your|their|that|a|each|this) (?:\S+ ){0,2}"
-    r"(?:repo|repository|project|codebase|checkout|workspace|source tree)\b|\b(?:another|other|that) skill"
-    r"|仓库|项目(?:根|中|的)|リポジトリ|プロジェクト|저장소|프로젝트|레포"
+    r"(?:repo|repository|project|codebase|checkout|workspace|source tree|clone|wiki|vault)\b"
+    r"|\b(?:another|other|that) skill|仓库|项目(?:根|中|的)|リポジトリ|プロジェクト|저장소|프로젝트|레포"
 )
 _OTHER_SKILL = re.compile(
     r"([\w-]+)[`*]+ skill\b|\b(\w+-[\w-]+) skill\b|\bskill(?:_view\((?:name=)?[\"']|:? [`*]+)([\w-]+)"
@@ -66,10 +68,10 @@ _OWN_HEADING = re.compile(
     r"(?i)#+\W*(?:(?:bundled|support\w*|helper|included|available|linked|skill|additional|public|packaged?) )*"
     r"(?:scripts?|resources|references?|templates?|assets|files)\b"
 )
-_IN_A_PROJECT = re.compile(
-    r"(?<![\w/.-])(?:\./)?(?:src|apps|packages|tests?|lib|docs|\.github)/\w|\bgit (?:clone|checkout|commit|push)\b"
-    r"|\b(?:repo|repository|project) root\b|(?:^|[`\s])cd [^\s`]|\b(?:npm|pnpm|yarn) (?:run|test)\b"
-)
+_SHIPPED_HEADING = re.compile(r"(?i)#+\W*(?:bundled|support|included|linked|skill)")
+_IN_NOTES = re.compile(r"(?i)\b(?:in|from|inside) (?:the|your|their) (?:\S+ )?(?:wiki|vault)\b|\b(?:wiki|vault)['’]s")
+_JOINED = re.compile(r"""\w\)? ?[/+] ?f?["']$|join\([^()]*, *["']$|(?:\$\w+"|\$\([^()]*\)|=["'][/~][^"']* )$""")
+_KEPT_AT_RUN_TIME = re.compile(r"\.(?:jsonl?|db|sqlite3?|log|txt|csv|env|lock|pid|ya?ml|toml)$")
 _PROJECT_FILE = re.compile(r"(?:README|CONTRIBUTING|CHANGELOG|LICENSE|AGENTS|CLAUDE|SECURITY|SKILL)\.")
 _FENCE = re.compile(r"\n[ \t>]*(`{3,}|~{3,})([^\n`]*)(?=\n|\Z)")
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "powershell", "cmd", "bat", "terminal")
@@ -110,11 +112,13 @@ def broken_references(page: Page, neighbours: Neighbours) -> Iterator[Finding]:
         if _STAND_IN.search(path):
             continue
         readings: dict[Reading, Mention] = {reader.read(mention): mention for mention in reversed(found[:20])}
-        mention = readings.get("own") or readings.get("unclear")
+        mention = readings.get("own") or readings.get("doubted") or readings.get("unclear")
         if not mention or "to_be_made" in readings or ("not_own" in readings and "own" not in readings):
             continue
         holder = neighbours.holder(path, page.skill)
-        certain = "own" in readings and "not_own" not in readings and (mention.form == "anchored" or not holder)
+        certain = "own" in readings and "not_own" not in readings
+        if certain and not any(one.form == "anchored" and reader.read(one) == "own" for one in found[:20]):
+            certain = not (holder or "doubted" in readings or reader.given_elsewhere(path))
         why = "the skill sends the agent to a file that is not in its folder"
         if not certain:
             why = f"no such file is in the skill's folder; it may mean one in {holder or 'a project'}"
@@ -126,6 +130,11 @@ def broken_references(page: Page, neighbours: Neighbours) -> Iterator[Finding]:
 class _Reader:
     def __init__(self, page: Page, skill_names: set[str]) -> None:
         self._page, self._text, self._skill_names = page, page.skill.text, skill_names
+        self._places = Places(page)
+
+    def given_elsewhere(self, path: str) -> bool:
+        """A short path may be the tail of one that is given in full. The target of a copy is no such path."""
+        return any(not _MADE_BEFORE.search(self._sentence(full)[0]) for full in self._places.longer_paths(path)[:20])
 
     def read(self, mention: Mention) -> Reading:
         before, after = self._sentence(mention)
@@ -139,33 +148,68 @@ class _Reader:
             return "example"
         if _IMAGINED.match(after) or (fence and fence[1] in ("markdown", "md")):
             return "example"
+        has_folder = bool(folder) and self._page.exists(folder)
         if mention.form == "anchored":
-            return "own"
+            state = folder not in _USUAL_FOLDERS and _KEPT_AT_RUN_TIME.search(mention.path)
+            whose = self._places.anchor(mention)
+            return "unclear" if whose == "own" and state else whose
         if self._names_another_skill(sentence):
             return "not_own"
-        has_folder = bool(folder) and self._page.exists(folder)
         if mention.form == "link":
             if fence or before.count("`") % 2 or _PROJECT_FILE.match(mention.path):
                 return "example"
-            return "own" if has_folder or folder in ("", "references", "scripts", "templates") else "unclear"
+            return self._link(mention, sentence, folder, has_folder)
+        elsewhere = (_IN_NOTES if folder == "references" else _ELSEWHERE).search(sentence)
         if _OWN.search(sentence):
-            return "own"
-        if not fence and before.count('"') % 2 and " " in before.rpartition('"')[2]:  # within quoted speech
-            return "example"
-        if _ELSEWHERE.search(sentence) and folder != "references":
+            return "unclear" if elsewhere else "own"
+        if not fence and before.count('"') % 2 and " " in before.rpartition('"')[2] and "=" not in before:
+            return "example"  # within quoted speech
+        if elsewhere:
             return "not_own"
-        if fence and (
-            fence[1] not in _SHELLS or re.search(r"\bcd (?!.*(?i:skill))", self._text[fence[0] : mention.start])
-        ):
+        if _JOINED.search(before) or self._runs_elsewhere(mention, fence, before, after):
+            return "doubted" if has_folder or not fence else "not_own"
+        if fence and fence[1] not in _SHELLS:
             return "unclear" if has_folder else "example"
         if folder not in _USUAL_FOLDERS:  # as likely to be a project's, or to hold output
-            return "own" if _POINTED_AT.search(before) else "unclear"
-        if folder == "references" or has_folder:
+            return "own" if _POINTED_AT.search(before) and not self._places.away(mention) else "unclear"
+        if folder == "references":
             return "own"
-        # Projects have scripts, templates and assets too.
-        listed = not fence and _OWN_HEADING.match(self._text, self._text.rfind("\n#", 0, mention.start) + 1)
-        used = folder != "assets" and _USED.search(sentence) and not self._works_in_a_project
-        return "own" if listed or used else "unclear"
+        return "own" if self._is_shipped(mention, sentence, folder, has_folder) else "unclear"
+
+    def _link(self, mention: Mention, sentence: str, folder: str, has_folder: bool) -> Reading:
+        places = self._places
+        if (_IN_NOTES if folder == "references" else _ELSEWHERE).search(sentence) and not _OWN.search(sentence):
+            return "unclear"
+        if folder == "references" or (has_folder and folder in _USUAL_FOLDERS) or places.among_own(mention):
+            return "own"
+        if not has_folder and folder not in ("", "scripts", "templates"):
+            return "unclear"
+        return "unclear" if places.on_notes or (places.away(mention) and not has_folder) else "own"
+
+    def _runs_elsewhere(self, mention: Mention, fence: tuple[int, str] | None, before: str, after: str) -> bool:
+        """By its own code block or sentence."""
+        if fence:
+            return self._places.left_within(fence[0], mention.start) or self._has_workdir(mention, after)
+        moved = self._places.left_within(mention.start - len(before), mention.start)
+        return not mention.path.startswith("references/") and (moved or self._has_workdir(mention, after))
+
+    def _has_workdir(self, mention: Mention, after: str) -> bool:
+        return bool(re.search(r"\b(?:workdir|cwd)\b", after)) and self._places.left_within(
+            mention.end, mention.end + len(after)
+        )
+
+    def _is_shipped(self, mention: Mention, sentence: str, folder: str, has_folder: bool) -> bool:
+        """Projects and vaults have scripts, templates and assets too."""
+        places, heading = self._places, self._text.rfind("\n#", 0, mention.start) + 1
+        listed = not self._fence_at(mention.start) and _OWN_HEADING.match(self._text, heading)
+        if (listed and _SHIPPED_HEADING.match(self._text, heading)) or places.among_own(mention):
+            return True
+        if listed:
+            return not places.left_within(0, mention.start)
+        if has_folder:
+            return not places.away(mention)
+        used = folder != "assets" and _USED.search(sentence)
+        return bool(used) and not (places.speaks_of_a_project or places.on_notes)
 
     def _sentence(self, mention: Mention) -> tuple[str, str]:
         before = self._text[max(0, mention.start - _REACH) : mention.start].rpartition("\n")[2]
@@ -194,7 +238,3 @@ class _Reader:
                 fences.append((fence.start(), language))
                 opened = "" if opened else fence[1]
         return fences
-
-    @cached_property
-    def _works_in_a_project(self) -> bool:
-        return _IN_A_PROJECT.search(self._text) is not None

@@ -71,6 +71,65 @@ def test_a_file_that_may_live_elsewhere_is_only_possible(body, files):
     assert [found.certain for found in missing(body, files).values()] == [False]
 
 
+SCRIPTS = ["scripts/other.py"]
+
+
+@pytest.mark.parametrize("files", [[], SCRIPTS])
+@pytest.mark.parametrize(
+    "body",
+    [
+        # A script of the folder that the command runs in.
+        "Run `scripts/pack.py` last.\n\n## How\n\n`cd ~/shop && python scripts/pack.py`",
+        "```sh\ngit clone https://example.com/shop\ncd shop\n```\n\n## Use\n\n```sh\npython scripts/pack.py\n```",
+        "```sh\ncd ~/.hermes/skills/billing\npython scripts/pack.py\n```",
+        '`terminal(command="python scripts/pack.py", workdir="/srv/shop")`',
+        "```sh\ndocker compose exec web python scripts/pack.py\n```",
+        "Work from the repo root.\n\n```sh\n# all of them\nscripts/pack.py -q\n```",
+        "```sh\nscripts/pack.py tests/unit/\n```",
+        "This skill runs `scripts/pack.py` in your project.",
+        "`git clone https://example.com/shop`\n\n## Scripts\n\n- `scripts/pack.py`: packs",
+        # The tail of a path in a variable.
+        'PACK="/srv/shop/scripts/pack.py"\n\n## Use\n\nRun `scripts/pack.py`.',
+        "```sh\nBASE_DIR=/srv/shop\npython $BASE_DIR/scripts/pack.py\n```",
+        '```sh\nexport SKILL_DIR="$HOME/.hermes/skills/billing"\npython "${SKILL_DIR}/scripts/pack.py"\n```',
+        "```sh\nSKILL_DIR=~/.hermes/skills/ship/scripts\npython $SKILL_DIR/other.py\n```",
+        "Run `$BILLING_SKILL_DIR/scripts/pack.py`.",
+        "`TOOLS=/srv/shop/scripts`. Run `scripts/pack.py` as `$TOOLS/pack.py`.",
+        'Run `ROOT / "scripts/pack.py"`.',
+        'PACK="/srv/shop/old scripts/pack.py"',
+        "STATE=$SKILL_DIR/state.json",
+        # A file of the notes that the skill works on.
+        "Keep the wiki tidy.\n\n## Steps\n\nStart at [the index](index.md).",
+        "Notes are in `$NOTES/log.md`. Read [the log](log.md) first.",
+        "Read [the paper](references/paper.md) in the vault.",
+        "Each note links to others as [[name]]. Use [the daily one](templates/daily.md).",
+        # Another skill's, given in full elsewhere.
+        "Run `scripts/pack.py`.\n\n## Command\n\n`python ~/.hermes/skills/ops/release/scripts/pack.py`",
+        "See `references/pack.md`.\n\n## More\n\n[Packing](../release/references/pack.md)",
+    ],
+)
+def test_a_file_that_the_page_places_elsewhere_is_never_certain(body, files):
+    assert not any(found.certain for found in missing(body, files).values())
+
+
+@pytest.mark.parametrize(
+    ("body", "files"),
+    [
+        ("```sh\ncd ~/shop\ncd ~/.hermes/skills/ops/ship\npython scripts/pack.py\n```", SCRIPTS),
+        ("```sh\nSKILL_DIR=~/.hermes/skills/ops/ship/\ncd ~/shop\npython $SKILL_DIR/scripts/pack.py\n```", []),
+        ('```sh\nSKILL_DIR="<where this file is>"\npython $SKILL_DIR/scripts/pack.py\n```', []),
+        ("`cd ~/shop`\n\n## Pack\n\nRun `scripts/other.py`, then run `scripts/pack.py`.", SCRIPTS),
+        ("`cd ~/shop`\n\n## Bundled scripts\n\n- `scripts/pack.py`", []),
+        ("Run `scripts/pack.py`, or `cp scripts/pack.py ~/bin/pack.py`.", SCRIPTS),
+        ("Run `scripts/pack.py`, which is /path/to/ship/scripts/pack.py.", []),
+        ("Keep the wiki tidy: `cd ~/wiki`.\n\n## More\n\nSee [the rules](references/rules.md).", []),
+        ("Keep the wiki tidy. See [the forms](forms.md) and [the rules](rules.md).", ["forms.md"]),
+    ],
+)
+def test_working_elsewhere_does_not_hide_the_skills_own_file(body, files):
+    assert [found.certain for found in missing(body, files).values()] == [True]
+
+
 PATHS = st.from_regex(
     r"(references|scripts|templates)/(q[a-z]{2}/)?q[a-z0-9가-힣]{2,6}(-v1\.2)?\.(md|py|tar\.gz)", fullmatch=True
 )
