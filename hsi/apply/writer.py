@@ -5,14 +5,17 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from hsi.apply.approved import record_approved
 from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Proposal
 from hsi.domain.episode import Episode
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.roles import Role
 from hsi.domain.settings import Settings
+from hsi.domain.staged import Pending, Staged
 from hsi.domain.value import digest
 from hsi.guards.check import problems
+from hsi.host.knowledge.approval import withdraw
 from hsi.host.knowledge.snapshot import read_knowledge
 from hsi.host.knowledge.writes import (
     Written,
@@ -23,11 +26,13 @@ from hsi.host.knowledge.writes import (
     write_skill_file,
 )
 from hsi.store.ledger import Ledger
+from hsi.store.staged import read_staged, save_staged
 
 
 class Writer:
     def __init__(self, home: Path, settings: Settings, run: str, prompts: dict[Role, str]) -> None:
         self._ledger, self._settings, self._run, self.prompts = Ledger(home), settings, run, prompts
+        self._home = home
         self.refused: tuple[str, ...] = ()
         self.episodes: list[Episode] = []  # those of this run
 
@@ -51,17 +56,26 @@ class Writer:
         )
         self._ledger.intend(episode)
         landed: list[Edit] = []
+        pending: list[Pending] = []
         for step in _steps(change):
             if landed and not all(edit.stands_in(fresh) for edit in landed):  # never remove a source on old news
                 written = Written("failed", f"collision: {change.target} changed while this run worked")
             else:
                 written, fresh = self._write(step, fresh)
-            if written.status != "written":
+            if written.status == "written":
+                landed += step
+            elif written.status == "staged":
+                pending += written.pending
+                if change.kind != "patch":  # the later steps remove a source, or build on this one
+                    break
+            else:
+                withdraw(pending)
                 self._close(_cut_to(episode, landed))
                 return _stopped(proposal, written, landed)
-            landed += step
-        self._close(episode)
-        return proposal
+        if pending:
+            save_staged(self._home, [*read_staged(self._home), Staged(episode=episode, pending=tuple(pending))])
+        self._close(_cut_to(episode, landed))
+        return _staged(proposal, pending, landed) if pending else proposal
 
     def _close(self, episode: Episode | None) -> None:
         self._ledger.close(episode)
@@ -76,11 +90,12 @@ class Writer:
         return written, after
 
     def settle(self) -> None:
-        """Records what a run that died had already written."""
+        """Records what a run that died had already written, and what the user has approved since."""
         if episode := self._ledger.intent():
             knowledge = read_knowledge(self._settings)
             landed = [edit for edit in episode.change.edits if edit.place != "external" and edit.stands_in(knowledge)]
             self._ledger.close(_cut_to(episode, landed))
+        record_approved(self._home, self._settings)
 
 
 def _steps(change: Change) -> Iterator[list[Edit]]:
@@ -100,7 +115,8 @@ def _through_hermes(step: list[Edit], knowledge: Knowledge) -> Written:
         return write_external(knowledge.provider, edit.after or "")
     if edit.after is None:
         return archive_skill(edit.skill)
-    return write_skill_file(edit) if knowledge.skill(edit.skill) else create_skill(edit.skill, edit.after)
+    skill = knowledge.skill(edit.skill)
+    return write_skill_file(edit, Path(skill.path).parent) if skill else create_skill(edit.skill, edit.after)
 
 
 def _read_back(step: list[Edit], before: Knowledge, after: Knowledge) -> bool:
@@ -117,12 +133,22 @@ def _cut_to(episode: Episode, landed: list[Edit]) -> Episode | None:
     return episode.model_copy(update={"change": change}) if landed else None
 
 
+def _staged(proposal: Proposal, pending: list[Pending], landed: list[Edit]) -> Proposal:
+    """Final, or every run would stage it again."""
+    commands = ", ".join(f"`/{item.queue} approve {item.id}`" for item in pending)
+    reason = f"staged for your approval: {commands}"
+    if landed and proposal.change:
+        change = proposal.change.model_copy(update={"edits": tuple(landed)})
+        return proposal.ended("apply", f"done in part, and the rest is {reason}", change=change, final=True)
+    return proposal.ended("defer", reason, needs_user=True, final=True)
+
+
 def _stopped(proposal: Proposal, written: Written, landed: list[Edit]) -> Proposal:
     if landed and proposal.change:  # a real change, so it counts as one; the source stays, and the next run tries again
         change = proposal.change.model_copy(update={"edits": tuple(landed)})
         return proposal.ended("apply", f"done in part: {written.message}", change=change, undecided=True)
-    if written.status == "staged":  # final, or every run would stage it again
-        return proposal.ended("defer", "Hermes staged the write for your approval", needs_user=True, final=True)
+    if written.status == "unstageable":
+        return proposal.for_the_user(written.message)
     reason = f"not written: {written.message}"
     if written.status == "full" or proposal.target == "external":
         store = proposal.decision.fact.store if proposal.decision.fact else None

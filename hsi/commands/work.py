@@ -27,6 +27,7 @@ from hsi.domain.usage import Usage
 from hsi.guards.check import problems
 from hsi.guards.fixes import verified_fixes
 from hsi.guards.risk import risk
+from hsi.host.knowledge.approval import needs_approval
 from hsi.host.knowledge.provider import recall
 from hsi.host.knowledge.snapshot import read_knowledge
 from hsi.lm.engine import by_route, chat_lm
@@ -162,8 +163,8 @@ class Work(Desk):
         self.lessons = lessons
 
     def _stamped(self, change: Change) -> Change:
-        """A clean scan's date goes into a skill only along with a patch that is made anyway."""
-        verified = verified_dates(self.home) if change.kind == "patch" else {}
+        """A clean scan's date goes into a skill only along with a patch that is made anyway, and needs no approval."""
+        verified = verified_dates(self.home) if change.kind == "patch" and not needs_approval("skills") else {}
         edits = (
             edit.model_copy(update={"after": with_last_verified(edit.after, verified[edit.skill])})
             if edit.after and edit.file == SKILL_FILE and edit.skill in verified

@@ -2,15 +2,18 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from hsi.domain.change import Edit
 from hsi.domain.errors import HsiError
 from hsi.domain.knowledge import DELIMITER, SKILL_FILE, Store
-from hsi.host.config import read_config, section
+from hsi.domain.staged import Pending
+from hsi.host.config import read_config
+from hsi.host.knowledge.approval import needs_approval, stage_memory, stage_new_skill, stage_skill_file
 from hsi.host.knowledge.memory import read_memory
 from hsi.host.knowledge.provider import remember
 from hsi.host.probe import required
@@ -21,12 +24,14 @@ _FULL = re.compile(r"exceed the limit|over the limit|would put memory at")
 
 @dataclass(frozen=True)
 class Written:
-    status: Literal["written", "staged", "full", "refused", "failed"]  # only what failed may work the next time
+    # Only what failed may work the next time. "unstageable" needs approval, which Hermes cannot give it safely.
+    status: Literal["written", "staged", "unstageable", "full", "refused", "failed"]
     message: str = ""
+    pending: tuple[Pending, ...] = ()
 
 
-def write_skill_file(edit: Edit) -> Written:
-    """Store `edit.after` whole. Never with `patch`, which matches loosely and rewrites line ends and tabs."""
+def write_skill_file(edit: Edit, folder: Path | None = None) -> Written:
+    """Store `edit.after` whole, as `patch` matches loosely and rewrites line ends and tabs. `folder` is the skill's."""
     if edit.place != "skill" or edit.after is None:
         return Written("refused", "this edit gives no text for a skill's file")
     if edit.file == SKILL_FILE:
@@ -37,17 +42,43 @@ def write_skill_file(edit: Edit) -> Written:
         return Written("refused", f"{edit.file} is not a support file")
     else:
         call = {"action": "write_file", "file_path": edit.file, "file_content": edit.after}
-    return _attempt(lambda: _outcome(required("tools.skill_manager_tool.skill_manage")(name=edit.skill, **call)))
+
+    def write() -> Written:
+        if not needs_approval("skills"):
+            with _mode_kept(folder / edit.file if folder else None):
+                return _outcome(required("tools.skill_manager_tool.skill_manage")(name=edit.skill, **call))
+        if pending := stage_skill_file(edit):
+            return Written("staged", pending=pending)
+        return Written("unstageable", "approved later through Hermes, this edit could erase what was written meanwhile")
+
+    return _attempt(write)
+
+
+@contextmanager
+def _mode_kept(path: Path | None) -> Iterator[None]:
+    """Hermes leaves every file that it writes at 0600."""
+    mode = path.stat().st_mode if path and path.is_file() else None
+    try:
+        yield
+    finally:
+        if path and mode is not None:
+            with suppress(OSError):  # some file systems have no modes
+                path.chmod(mode)
+
+
+def mark_as_the_agents(name: str) -> None:
+    """So that the Curator ages the skill."""
+    required("tools.skill_usage.mark_agent_created")(name)
 
 
 def create_skill(name: str, text: str) -> Written:
-    """Marked as the agent's, so that the Curator ages it."""
-
     def create() -> Written:
-        mark = required("tools.skill_usage.mark_agent_created")
+        required("tools.skill_usage.mark_agent_created")  # before anything is written
+        if needs_approval("skills"):
+            return Written("staged", pending=(stage_new_skill(name, text),))
         written = _outcome(required("tools.skill_manager_tool.skill_manage")(action="create", name=name, content=text))
         if written.status == "written":
-            mark(name)
+            mark_as_the_agents(name)
         return written
 
     return _attempt(create)
@@ -57,7 +88,7 @@ def archive_skill(name: str) -> Written:
     """The Curator's way, which can be restored. `skill_manage`'s delete cannot."""
 
     def archive() -> Written:
-        if _needs_approval("skills"):
+        if needs_approval("skills"):
             return Written("refused", f"skill writes need approval, so run `hermes curator archive {name}` yourself")
         done, message = required("tools.skill_usage.archive_skill")(name)
         return Written("written") if done else Written("refused", _one_line(message))
@@ -67,7 +98,7 @@ def archive_skill(name: str) -> Written:
 
 def write_external(provider: str, text: str) -> Written:
     def write() -> Written:
-        if _needs_approval("memory"):
+        if needs_approval("memory"):
             return Written("refused", "memory writes need approval, which the external provider cannot ask for")
         remember(provider, text)
         return Written("written")
@@ -82,11 +113,7 @@ def write_memory(store: Store, edits: Sequence[Edit]) -> Written:
 
 def pending_approvals() -> int:
     """Writes that Hermes has staged for the user to approve, whoever made them."""
-    return sum(1 for kind in ("skills", "memory") for _ in (hermes_home() / "pending" / kind).glob("*.json"))
-
-
-def _needs_approval(kind: str) -> bool:
-    return str(section(read_config(), kind).get("write_approval")).lower() in ("true", "on", "yes", "1")
+    return sum(1 for queue in ("skills", "memory") for _ in (hermes_home() / "pending" / queue).glob("*.json"))
 
 
 def _write_memory(store: Store, edits: Sequence[Edit]) -> Written:
@@ -102,6 +129,8 @@ def _write_memory(store: Store, edits: Sequence[Edit]) -> Written:
     size = len(DELIMITER.join(entries))
     if size > memory.limit and (len(edits) > 1 or edits[0].after) and tuple(entries) != memory.entries:
         return Written("full", f"{store} would hold {size:,} characters, and its cap is {memory.limit:,}")
+    if needs_approval("memory"):
+        return Written("staged", pending=(stage_memory(store, edits, operations),))
     fresh = required("tools.memory_tool.load_on_disk_store")()
     call = operations[0] if len(operations) == 1 else {"operations": operations}
     return _outcome(required("tools.memory_tool.memory_tool")(target=store, store=fresh, **call))
@@ -141,8 +170,10 @@ def _attempt(write: Callable[[], Written]) -> Written:
 
 def _outcome(reply: str) -> Written:
     result = json.loads(reply)
-    if result.get("staged"):
-        return Written("staged", _one_line(result.get("message") or "staged for approval"))
+    if result.get("staged"):  # approval was switched on just now, and this call is not safe to replay
+        for queue in ("skills", "memory"):
+            required("tools.write_approval.discard_pending")(queue, result["pending_id"])
+        return Written("failed", "writes now need approval")
     if result.get("success"):
         return Written("written")
     error = _one_line(result.get("error") or "Hermes gave no reason")

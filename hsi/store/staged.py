@@ -1,0 +1,23 @@
+"""Our changes that wait in Hermes's approval queue."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from hsi.domain.staged import Staged
+from hsi.store.files import Stored, load, runtime_dir, save
+
+
+class _Queue(Stored):
+    changes: tuple[Staged, ...] = ()
+
+
+def _path(home: Path) -> Path:
+    return runtime_dir(home) / "ledgers" / "staged.json"
+
+
+def read_staged(home: Path) -> tuple[Staged, ...]:
+    return (load(_path(home), _Queue) or _Queue()).changes
+
+
+def save_staged(home: Path, changes: Iterable[Staged]) -> None:
+    save(_path(home), _Queue(changes=tuple(changes)))
