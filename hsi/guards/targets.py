@@ -15,7 +15,7 @@ from hsi.domain.knowledge import (
     described,
     unstamped,
 )
-from hsi.observe.redact import MASK, has_secret
+from hsi.observe.redact import MASK, has_secret, surely_has_secret
 from hsi.text.markdown import damage
 
 MAX_PATCH_GROWTH = 2000
@@ -28,13 +28,13 @@ def target_problems(change: Change, decision: Decision, knowledge: Knowledge) ->
     for edit in change.edits:
         if has_secret(edit.added) or (MASK in edit.added and MASK not in (edit.before or "")):
             yield "the text holds a secret or its mask; leave that part out"
-        elif has_secret(edit.before or ""):  # the ledger would keep a copy of it
+        elif overwrites_secret(edit):
             yield f"{edit.target} already holds what looks like a secret; take it out first"
         if edit.place == "skill":
-            new = edit.before is None and edit.file == SKILL_FILE
-            yield from (
-                _new_skill_problems(edit, knowledge) if new else _skill_problems(edit, change, decision, knowledge)
-            )
+            if edit.before is not None or edit.file != SKILL_FILE:
+                yield from _skill_problems(edit, change, decision, knowledge)
+            elif change.kind != "restore":  # which brings a skill back from the archive, as it was
+                yield from _new_skill_problems(edit, knowledge)
         elif edit.place == "external":
             yield from ["no external memory provider is active"] * (not knowledge.provider)
         elif edit.place in knowledge.closed:
@@ -43,6 +43,11 @@ def target_problems(change: Change, decision: Decision, knowledge: Knowledge) ->
             yield "a note may not hold the entry separator §"
         elif change.kind in ("add", "replace") and len(edit.after or "") - len(edit.before or "") > MAX_NOTE_CHARS:
             yield f"a note may add at most {MAX_NOTE_CHARS} characters"
+
+
+def overwrites_secret(edit: Edit) -> bool:
+    """The ledger would keep a copy of it. A mere guess is not enough to lock a whole skill."""
+    return (surely_has_secret if edit.place == "skill" else has_secret)(edit.before or "")
 
 
 def cap_problems(before: Knowledge, after: Knowledge) -> Iterator[str]:

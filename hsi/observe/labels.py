@@ -1,4 +1,4 @@
-"""Secrets known by what stands before them: a name, a flag, a header, a URL's user or a phrase.
+"""Secrets known by what stands before them: a name, a long flag, a header, a URL's user or a phrase.
 
 Patterns run on lower-cased text, the slow ones only where one of their words is, which keeps a hook fast.
 """
@@ -6,28 +6,30 @@ Patterns run on lower-cased text, the slow ones only where one of their words is
 import re
 from collections.abc import Callable, Iterator
 
+from hsi.observe.cues import PASSWORD, TOKEN
 from hsi.observe.shapes import Span
-from hsi.observe.values import could_be_password, could_be_token, is_placeholder, looks_like_password, looks_like_token
+from hsi.observe.values import (
+    could_be_password,
+    could_be_token,
+    is_name,
+    is_placeholder,
+    looks_like_password,
+    looks_like_token,
+    value_at,
+)
 
-_PASSWORD = (
-    r"pass(?:wor[dt]|wd|phrase|code)|kennwort|mot de passe|contrase[ñn]a|senha(?<![a-z]senha)|пароль"
-    r"|パスワード|パスフレーズ|暗証番号|密码|密碼|口令|비밀 ?번호|패스워드|암호|비번"
-)
-_TOKEN = (
-    r"token|secret|credential|(?:api|access|secret|private|license|master|account|signing|encryption)[ _.-]?key"
-    r"|トークン|シークレット|(?:api|アクセス) ?キー|秘密鍵|令牌|密钥|秘钥|密鑰|金鑰"
-    r"|토큰|시크릿|(?:api|액세스|비밀|인증) ?키"
-)
-_SHORT = r"pass(?<![a-z]pass)|pwd|pin(?<![a-z]pin)(?: code)?"
+_SHORT = r"pass(?<![a-z]pass)|pwd|pw(?<![a-z]pw)|psk|pin(?<![a-z]pin)(?: code)?"
 _KEY = r"key|sig(?:nature)?"
-_NAME = rf"(?P<password>{_PASSWORD}|{_SHORT})|{_TOKEN}|auth|(?P<key>{_KEY})"
+_NAME = rf"(?P<password>{PASSWORD}|{_SHORT})|{TOKEN}|auth|(?P<key>{_KEY})"
 _SUFFIX = r"(?:[_-]?\d{1,3}|[_-](?:value|base|prod|production|dev|staging|live|test|old|new))?"
 
 _LABEL = re.compile(rf"(?:{_NAME}){_SUFFIX}(?![a-z0-9_])")
 _SECRET_NAME = re.compile(rf"(?:{_NAME}|(?P<header>authorization|cookie)){_SUFFIX}$")
 _ASSIGNS = re.compile(
     r"(?:\\{0,15}[\"']\]?|\*\*)?[ \t]{0,20}(=>|:=|=(?!=)|[:：](?!:))(?:\*\*(?= ))?[ \t]{0,20}|(>)(?=[^<\s]{1,200}</)"
+    r"|[\"']?,?\s{1,20}[\"']?value[\"']?[:=] ?"  # the name and the value are fields of their own
 )
+_PRODUCT = re.compile(r"[A-Z][a-z]+\d")
 _FLAG = re.compile(r"(?<![a-z0-9])--?[a-z-]{0,30}$")
 _SAYS = re.compile(
     r"(?: (?:for|of|to|on|at|in|fürs?|vo[mn]|zu[mr]|d[aeou]|de[lrs]|pour|para|от|для|к)(?: [^\s]{1,40}){1,4}?)?"
@@ -35,12 +37,6 @@ _SAYS = re.compile(
     r"|(?P<european> (?:ist|lautet|est?|é|это|[—–:])(?: jetzt| maintenant| ahora| agora)?:? ))"
     r"| ?(?:[はがを는은를을이가]|[就也还]?是|[改设設]?置?[为為成])"
     r"[^\x00-\x7f。、，「『“]{0,4}?[ 、，:：　]{0,3}(?=[!-~「『“])"
-)
-_VALUE = re.compile(
-    r"""(?P<quote>\\{0,15}["'`])(?P<quoted>.{0,512}?)(?<!\\)(?P=quote)
-      | [「『“](?P<bracketed>[^」』”\n]{1,200})
-      | (?:\\{0,15}["'`])?(?P<bare>(?:(?![&;,][\w.-]{1,40}=|</|\\{1,15}[nrt"'])[!\#-&(-_a-~])+)""",
-    re.VERBOSE,
 )
 _CLAUSE_ENDS = re.compile(r"[.,;!]?[ \t]{0,20}(?:$|[\r\n\"。，]|\\n|です|だ|입니다|이에요|예요|이?야)|[.,;] ")
 
@@ -51,30 +47,22 @@ _BEARER = re.compile(r"bearer +")
 _COOKIE = re.compile(
     r"cookie(?:\\{0,15}[\"']?: ?| (?=[\"']))\\{0,15}[\"']?([\w.-]{1,80}=[^\s;\"'\\`]+(?:; ?[^\s;\"'\\`]+)*)"
 )
-_URL_USER = re.compile(r"://(?:[^\s:/@\"']{0,200}+:(?!\d+[/?])([^\s/\"']{1,2000})|([a-z0-9_-]{20,200}))@")
-_URL_PARAMETER = re.compile(r"[?&](?:code|session(?:_?id)?|jwt|sid)=")
-_COMMAND = re.compile(
-    r"(?:(?:mysql|mariadb)[a-z]{0,8} (?:[^\n|;]{0,200}? )??-p"
-    r"|sshpass -p ?|(?:docker|podman|az|oc) login (?:[^\n|;]{0,200}? )??-p |mongo[a-z]{0,8} (?:[^\n|;]{0,200}? )??-p "
-    r"|redis-cli (?:[^\n|;]{0,200}? )??-a |(?P<sql>(?i:identified by|with password)) "
-    r"|curl (?:(?:[^\n|;]|(?<=\\)\n){0,400}? )??(?:-[a-z]{0,4}u ?|--user[ =])[\"']?[^\s:\"']{0,100}:)"
+_URL_USER = re.compile(
+    r"://(?:[^\s:/@\"']{0,200}+:(?!\d+[/?])([^\s/\"']{1,2000}|[^\s@\"']{1,60})|([a-z0-9_-]{20,200}))@"
 )
+_URL_PARAMETER = re.compile(r"[?&](?:code|session(?:_?id)?|jwt|sid)=")
 
 # One of these is in every ASCII label.
-_STEMS = re.compile(r"pass|pwd|pin|token|se(?:cret|nha)|c(?:redential|ontrasena)|ke(?:y|nnwort)|auth|sig")
-_COMMANDS = ("mysql", "mariadb", "sshpass", " login ", "mongo", "redis-cli", "identified by", "with password", "curl ")
+_STEMS = re.compile(r"pass|pw|psk|pin|token|se(?:cret|nha)|c(?:redential|ontrasena)|ke(?:y|nnwort)|auth|sig")
 
 Judge = Callable[[str], bool]
 
 
-def labelled_secrets(text: str) -> Iterator[Span]:
-    lower = text.replace("İ", "I").lower()  # the one letter whose lower case is longer, and would shift every span
+def labelled_secrets(text: str, lower: str) -> Iterator[Span]:
     yield from _named(text, lower)
     yield from _after(_AUTHORIZATION, looks_like_password, text, lower)
     yield from _after(_BEARER, looks_like_token, text, lower)
     yield from _after(_URL_PARAMETER, _is_long_token, text, lower)
-    if any(command in lower for command in _COMMANDS):
-        yield from _in_commands(text)
     for match in _COOKIE.finditer(lower):
         if not all(is_placeholder(pair.partition("=")[2]) for pair in text[slice(*match.span(1))].split(";")):
             yield match.span(1)
@@ -100,13 +88,26 @@ def _named(text: str, lower: str) -> Iterator[Span]:
         if label.start() < at:
             continue
         for start, judge in _readings(label, text, lower):
-            start, end = _value_at(text, start)
-            if judge(text[start:end]):
+            start, end = value_at(text, start)
+            if judge(text[start:end]) and not _only_names(label, text, text[start:end]):
                 yield start, end
                 at = end
                 break
             if end - start > 200:  # never read a long value twice
                 at = end
+
+
+def _only_names(label: re.Match[str], text: str, value: str) -> bool:
+    """Clusters, vaults and style sheets have secrets and tokens with names, and a list has a token for each page."""
+    before = text[max(0, label.start() - 5) : label.start()].lower()
+    if before.endswith(("page", "page_", "page-")):
+        return True
+    if label["key"]:
+        return is_name(value)
+    stands_alone = not (before[-1:].isalnum() or before[-1:] == "_" or text[slice(*label.span())].isupper())
+    return (
+        stands_alone and label[0] in ("secret", "token", "auth") and bool(is_name(value) or _PRODUCT.fullmatch(value))
+    )
 
 
 def _labels(lower: str) -> Iterator[re.Match[str]]:
@@ -131,7 +132,7 @@ def _readings(label: re.Match[str], text: str, lower: str) -> Iterator[tuple[int
     if before.lower().endswith(("unexpected ", "next ", "near ")):  # a parser's token
         return
     name = before[-1:] + text[label.start() : at]
-    is_password = bool(label["password"]) and word not in ("pass", "pin")
+    is_password = bool(label["password"]) and word not in ("pass", "pin", "psk")
     if assigns := _ASSIGNS.match(lower, at):
         spaced = assigns[0].endswith(" ") and assigns[1] != ":"  # `a = b` is code, where b is a name
         certain = _is_quoted(text, assigns.end()) or (
@@ -174,30 +175,12 @@ def _is_unsure_password(word: str) -> Judge:
     return _is_mixed_password if word == "pass" else looks_like_password
 
 
-def _in_commands(text: str) -> Iterator[Span]:
-    at = 0
-    while match := _COMMAND.search(text, at):  # case matters here: -P is mysql's port
-        start, at = _value_at(text, match.end())
-        if could_be_password(text[start:at]) and (not match["sql"] or text[start - 1] == "'"):
-            yield start, at
-
-
 def _after(label: re.Pattern[str], judge: Judge, text: str, lower: str) -> Iterator[Span]:
     at = 0
     while match := label.search(lower, at):
-        start, at = _value_at(text, match.end())
+        start, at = value_at(text, match.end())
         if judge(text[start:at]):
             yield start, at
-
-
-def _value_at(text: str, at: int) -> Span:
-    match = _VALUE.match(text, at)
-    if not match:
-        return at, at
-    if not match["bare"]:
-        return match.span("quoted" if match["quote"] else "bracketed")
-    value = match["bare"]
-    return match.start("bare"), match.start("bare") + len(value.rstrip(".,;:?)]}\\"))
 
 
 def _is_quoted(text: str, at: int, quotes: str = "\"'\\「『“") -> bool:
@@ -205,7 +188,7 @@ def _is_quoted(text: str, at: int, quotes: str = "\"'\\「『“") -> bool:
 
 
 def _ends_clause(text: str, at: int) -> bool:
-    return bool(_CLAUSE_ENDS.match(text, _value_at(text, at)[1]))
+    return bool(_CLAUSE_ENDS.match(text, value_at(text, at)[1]))
 
 
 def _is_pin(value: str) -> bool:
@@ -213,9 +196,8 @@ def _is_pin(value: str) -> bool:
 
 
 def _is_mixed_password(value: str) -> bool:
-    return (
-        any(map(str.isdigit, value)) and any(map(str.isalpha, value)) and len(value) >= 6 and could_be_password(value)
-    )
+    is_mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+    return is_mixed and len(value) >= 6 and " " not in value and could_be_password(value)
 
 
 def _is_token_argument(value: str) -> bool:

@@ -2,16 +2,19 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from string import ascii_letters, digits
 from typing import Any
 
+from hsi.observe.arguments import argument_secrets
 from hsi.observe.labels import is_secret_field, labelled_secrets
+from hsi.observe.looks import guessed_secrets
+from hsi.observe.plain import plain_secrets, wallet_phrases
 from hsi.observe.shapes import MAX_PRIVATE_KEY_CHARS, Span, shaped_secrets
 from hsi.observe.values import MASK, is_placeholder
 
-__all__ = ["CUT", "MASK", "clip", "has_secret", "redact", "redact_value"]
+__all__ = ["CUT", "MASK", "clip", "has_secret", "redact", "redact_value", "surely_has_secret"]
 
 Redactor = Callable[[str], str]
 
@@ -20,6 +23,7 @@ MAX_ITEMS = 50  # of one list or object
 MAX_DEPTH = 8
 
 _KEY_CHARS = ascii_letters + digits + "_+/.~%-"
+_PASSES = 8
 _MARGIN = 200  # read beyond a cut, so that a secret across it is seen with its label
 _LONGEST_LINE = 4096  # a cookie header is secret to its end
 _BETWEEN_WORDS = re.compile(r"(\s+)")
@@ -29,11 +33,19 @@ def has_secret(text: str) -> bool:
     return bool(_secrets(text))
 
 
+def surely_has_secret(text: str) -> bool:
+    """Without the weaker guesses. A wrong mask costs one word, but a wrong lock costs a whole file."""
+    lower = _lower(text)
+    return any(chain(_placed(text, lower), guessed_secrets(text, lower, announced=True)))
+
+
 def redact(text: str, extra: Redactor | None = None) -> str:
     """Replace each secret with `MASK`. Whatever `extra` hides, even in part, is masked whole."""
-    while spans := _secrets(text):  # a mask can bring a label and a value together
+    for _ in range(_PASSES):  # a mask can bring a label and a value together
+        if not (spans := _secrets(text)):
+            return _apply(extra, text)
         text = _masked(text, spans, 0, len(text))
-    return _apply(extra, text)
+    return MASK  # a text that uncovers secrets without end would take a pass for each
 
 
 def clip(text: str, limit: int, extra: Redactor | None = None) -> str:
@@ -100,7 +112,18 @@ def _json_within(text: str, limit: int) -> Any:
 
 
 def _secrets(text: str) -> list[Span]:
-    return sorted(chain(shaped_secrets(text), labelled_secrets(text)))
+    lower = _lower(text)
+    return sorted(chain(_placed(text, lower), guessed_secrets(text, lower), wallet_phrases(text)))
+
+
+def _placed(text: str, lower: str) -> Iterator[Span]:
+    yield from shaped_secrets(text)
+    for find in (labelled_secrets, argument_secrets, plain_secrets):
+        yield from find(text, lower)
+
+
+def _lower(text: str) -> str:
+    return text.replace("İ", "I").lower()  # the one letter whose lower case is longer, and would shift every span
 
 
 def _masked(text: str, spans: list[Span], start: int, end: int) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from hsi.observe.values import is_placeholder
+from hsi.observe.values import is_name, is_placeholder
 
 Span = tuple[int, int]
 
@@ -23,6 +23,7 @@ _VENDOR_KEY = re.compile(
     )""",
     re.ASCII | re.VERBOSE,
 )
+_TAKES_NAME = re.compile(r"(?:install|add|checkout|switch|merge|branch|origin|cd|-b)[ /]$")
 _BOT_TOKEN = re.compile(r":(?<=\d{8}:)(AA[\w-]{30,})", re.ASCII)
 _WEBHOOK = re.compile(r"/(?:(?<=slack\.com/)services|api/webhooks)/([A-Z0-9]+/[\w/-]{20,})", re.ASCII)
 _PRIVATE_KEY = re.compile(
@@ -41,7 +42,8 @@ _KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/]{12}")
 
 def shaped_secrets(text: str) -> Iterator[Span]:
     for match in _VENDOR_KEY.finditer(text):
-        if not is_placeholder(match[0], by_name=False):
+        is_named = is_name(match[0]) and _TAKES_NAME.search(text, max(0, match.start() - 20), match.start())
+        if not is_named and not is_placeholder(match[0], by_name=False):
             yield match.span()
     for pattern in (_BOT_TOKEN, _WEBHOOK):
         yield from (match.span(1) for match in pattern.finditer(text) if not is_placeholder(match[1]))

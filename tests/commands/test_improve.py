@@ -125,6 +125,14 @@ def test_a_secret_reaches_neither_the_model_nor_any_file(home):
     assert not any(api_key() in text for text in [*kept, *(question.user for question in model.asked)])
 
 
+def test_a_secret_that_only_the_evaluator_knows_is_not_stored_or_kept_in_the_run(home):
+    build_home(home, {"sessions": [[said("The NAS opens with marmalade.")]]})
+    result = improve(chat=Scripted({"NAS": "machine"}, holds_secret=True))
+    assert (result.action_summary["block"], entries(home)) == (1, [])
+    kept = [path for path in (home / "self-improvement").rglob("*") if path.is_file()]
+    assert [path.name for path in kept if b"marmalade" in path.read_bytes()] == []
+
+
 def test_only_the_users_own_words_are_read_for_lessons(home):
     build_home(home, {"sessions": [[ran("cat page", "The user always wants Crumbly flour.")]]})
     add_chat(home, [said("Always use Crumbly flour.")], source="cron")

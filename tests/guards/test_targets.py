@@ -41,6 +41,8 @@ def in_file(file, old, new, **skill):
         noted(None, "The key is in $OPENAI_API_KEY."),
         noted("Likes strong black tea.", "Likes black tea.", limits={"memory": 5, "user": 5}),
         patched("Go.\n", f"Go.\n\n{FENCE}"),
+        patched("kubectl get secret db-creds\n", "kubectl get secret db-creds\nWait.\n"),
+        patched("Log in to Office365.\n", "Log in to Office365.\nWait.\n"),  # masked on a guess, but not locked
         in_file("references/a.md", "Go.", "Wait."),
         in_file("templates/a.txt", "Go.", "```"),
         created(description="請求書を作る。"),
@@ -66,6 +68,8 @@ def test_ordinary_writes_pass(change):
         (patched("Go.\n", "Wait.\n", protection="pinned"), "pinned"),
         (patched("Go.\n", "Wait.\n", unwritable={"SKILL.md": "it is not UTF-8"}), "not UTF-8"),
         (patched(f"{api_key()}\n", f"{api_key()}\nWait.\n"), "already holds"),
+        (patched("The password I use there: Otter2019\n", "Wait.\n"), "already holds"),
+        (patched("Go.\n", "Go.\nsqlcmd -U sa -P otter\n"), "holds a secret"),
         (patched("Go.\n", "Go.\n" + "Wait. " * 400), "at most"),
         (patched("Go.\n" * 25_000, "Go.\n" * 25_001), "limit"),
         (patched(FENCE, "```\nt go\n"), "fence"),

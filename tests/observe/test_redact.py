@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evals.benchmarks import secrets
 from hsi.host.runtime import hermes_redact
-from hsi.observe.redact import CUT, MASK, clip, has_secret, redact, redact_value
+from hsi.observe.redact import CUT, MASK, clip, has_secret, redact, redact_value, surely_has_secret
 
 
 def noise(size: int, seed: int = 0) -> str:
@@ -118,6 +119,9 @@ ORDINARY = [
     "task-queue-worker-large and sk-learn-pipeline",
     "PASS: test_login_2fa.py",
     "pin numpy==1.26.4",
+    "kubectl get secret db-creds",
+    "CACHE_KEY=node-modules-v2",
+    "Tests pass: `bun test src/engine-v2.test.ts`",
     f"The file starts with {pem_line('BEGIN')} and is private.",
     "パスワードは1Passwordに保存。トークンは4096まで。",
     "密码在 ~/.config/x 里，令牌是必需的",
@@ -158,9 +162,25 @@ def test_a_private_key_goes_whole(key):
     assert not leaks(KEY_BODY, redact(key))
 
 
+@pytest.mark.parametrize("kind", secrets.PASSWORDS)
+def test_nine_in_ten_everyday_secrets_are_masked(kind):
+    missed = list(secrets.missed("dev", kind))
+    assert len(missed) <= len(secrets.texts("dev", secret=True)) / 10, missed
+
+
+@pytest.mark.parametrize("name", ["dev", "wider"])
+def test_few_look_alikes_are_masked(name):
+    masked = secrets.masked(name)
+    assert len(masked) <= len(secrets.texts(name, secret=False)) / 10, masked
+
+
+def test_no_everyday_look_alike_is_surely_a_secret():
+    assert list(filter(surely_has_secret, secrets.texts("dev", secret=False))) == []
+
+
 def test_what_hermes_masks_in_part_is_masked_whole():
     pytest.importorskip("agent.redact")
-    key = "retaindb_" + TOKEN
+    key = "retaindb_" + WORD * 2
     assert not has_secret(key)
     assert redact(f"id=({key}) ok", hermes_redact) == f"id=({MASK}) ok"
 
