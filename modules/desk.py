@@ -1,8 +1,11 @@
 """Where the program works: the knowledge as it stands, and what has been decided. This one touches no file."""
 
 import contextvars
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -29,6 +32,9 @@ class Desk:
     parallel: int = 1
     proposals: list[Proposal] = field(default_factory=list)
     bearings: list[Bearing] = field(default_factory=list)
+
+    def answered(self, chats: Sequence[Transcript], lessons: Sequence[Lesson], bearings: Sequence[Bearing]) -> None:
+        """Called as soon as an answer is in, from any thread. `have_read` follows once the earlier ones are."""
 
     def have_read(self, chats: Sequence[Transcript], lessons: Sequence[Lesson], bearings: Sequence[Bearing]) -> None:
         self.bearings += bearings
@@ -72,18 +78,35 @@ def overlapped(work: Callable[[T], R], items: Sequence[T], parallel: int) -> Ite
     yield work(items[0])
     for value in Value.__subclasses__():
         value.model_rebuild(raise_errors=False)
-    pool, failure = ThreadPoolExecutor(parallel), None
+    futures, failure = [Future[R]() for _ in items[1:]], None
+    jobs = deque(zip(futures, items[1:], strict=True))
+
+    def serve() -> None:
+        with suppress(IndexError):  # no job is left
+            while True:
+                future, item = jobs.popleft()
+                try:
+                    if future.set_running_or_notify_cancel():
+                        future.set_result(work(item))
+                except BaseException as error:
+                    future.set_exception(error)
+
+    def cancel_the_rest() -> None:
+        for future in futures:
+            future.cancel()
+
     try:
-        futures = [pool.submit(contextvars.copy_context().run, work, item) for item in items[1:]]
+        for _ in range(min(parallel, len(jobs))):  # daemons, as a pool's threads would hold Ctrl-C up until they end
+            threading.Thread(target=contextvars.copy_context().run, args=(serve,), daemon=True).start()
         for future in futures:
             if future.cancelled():
                 continue
             if error := future.exception():
                 failure = failure or error
-                pool.shutdown(wait=False, cancel_futures=True)
+                cancel_the_rest()
             else:
                 yield future.result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        cancel_the_rest()
     if failure:
         raise failure

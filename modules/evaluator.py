@@ -36,7 +36,10 @@ class Evaluator(RoleModule):
 
 def _cited(lesson: Lesson) -> dict[str, Any]:
     """A wish is judged with no tool output in sight. Nor does a page or a file that was merely read show anything."""
-    shown: dict[str, Any] = {"date": day(lesson.at), "stored entry": lesson.entry.shown if lesson.entry else ""}
+    shown: dict[str, Any] = {
+        "date": day(lesson.at),
+        "stored entry": lesson.entry.shown if lesson.entry else lesson.unheeded,
+    }
     for number, turn in enumerate(lesson.turns, 1):
         label, text = shown_turn(turn.model_copy(update={"seen": False}), 1.25, answered=True)
         if turn.speaker == "user":

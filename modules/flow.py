@@ -17,7 +17,7 @@ from hsi.modules.evaluator import Evaluator
 from hsi.modules.memory_gap_extractor import MemoryGapExtractor
 from hsi.modules.options import Offer, about, entry_options, lesson_options, upkeep_options
 from hsi.modules.planner import Choice, Planner
-from hsi.modules.planning import HINT, as_one, grouped, planned, without_repeats
+from hsi.modules.planning import HINT, as_one, foregone, grouped, planned, without_repeats
 from hsi.modules.predict import Unparsed
 from hsi.modules.target_resolver import TargetResolver
 from hsi.modules.writing import Writing
@@ -52,7 +52,12 @@ class Flow:
         knowledge, changes = desk.knowledge, desk.past.changes
 
         def ask(group: Sequence[Transcript]) -> list[tuple[Sequence[Transcript], Any]]:
-            return list(self._halving(lambda some: self.extractor(some, knowledge, changes), group))
+            return list(self._halving(extract, group))
+
+        def extract(some: Sequence[Transcript]) -> Any:
+            answer = self.extractor(some, knowledge, changes)
+            desk.answered(some, [one for one, problem in map(grounded, answer.lessons) if not problem], answer.bearings)
+            return answer
 
         for answers in overlapped(ask, digest.calls(chats, self.extractor.context_chars), desk.parallel):
             for group, answer in answers:
@@ -117,7 +122,9 @@ class Flow:
         knowledge = self.desk.knowledge
         scopes = ("job", "project", "machine") if knowledge.skills else ("job", "project")
         asked = [
-            lesson for lesson in lessons if lesson.scope in scopes and not (lesson.entry and lesson.scope != "job")
+            lesson
+            for lesson in lessons
+            if lesson.scope in scopes and not (lesson.entry and lesson.scope != "job") and not lesson.unheeded
         ]
         targets: dict[str, Any] = {}
         for some, answer in self._halving(lambda some: self.resolver(some, knowledge).targets, asked):
@@ -139,6 +146,8 @@ class Flow:
             elif item.lesson:
                 desk.past.earlier += [one for one in desk.recall(item.lesson) if one not in desk.past.earlier]
         offers = [item for item in items if isinstance(item, Offer)]
+        given = [(offer, foregone(offer, desk.past)) for offer in offers]
+        offers = [offer for offer, choice in given if not choice]
         for some, choices in self._halving(lambda some: self.planner(some, desk.knowledge, desk.past).choices, offers):
             chosen |= {} if isinstance(choices, str) else choices
             for offer in some:
@@ -147,6 +156,8 @@ class Flow:
                     self._undecided(offer.evidence, reason, decision=offer.options[0])
                 else:
                     plans.append(planned(offer, choices[offer.evidence.id], {o.evidence.id for o in offers}))
+        plans += [planned(offer, choice) for offer, choice in given if choice]
+        plans.sort(key=lambda plan: plan.decision.lesson.at if plan.decision.lesson else 0)
         for group in grouped(without_repeats(plans, chosen)):
             if group[0].bucket != "apply":
                 desk.settle(group[0])

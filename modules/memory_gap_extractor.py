@@ -16,9 +16,9 @@ from hsi.observe.redact import redact
 from hsi.signatures.memory_gap_extractor import EntryFinding, FoundBearing, FoundLesson
 from hsi.text import shell
 from hsi.text.literals import literals, occurs
-from hsi.text.words import shorten
+from hsi.text.words import nearest, shorten
 
-CHANGES_SHOWN = 12
+LATEST_SHOWN = 10  # of our changes; and as many again of those to skills that the chats touch on
 
 
 class MemoryGapExtractor(RoleModule):
@@ -31,14 +31,18 @@ class MemoryGapExtractor(RoleModule):
     ) -> dspy.Prediction:
         """Returns `lessons`, and the `bearings` of these chats on what is stored and on our earlier `changes`."""
         pages, entries = Digest(chats, self.context_chars), entries_by_id(knowledge)
-        ours = {f"c{number}": episode for number, episode in enumerate(changes[-CHANGES_SHOWN:], 1)}
+        ours = {f"c{number}": episode for number, episode in enumerate(_worth_showing(changes, chats), 1)}
         stored = {key: note.shown for key, note in entries.items()} | {key: _in_short(e) for key, e in ours.items()}
         answer = self.predict(stored=stored, chats=pages.shown)
         authors = {note: episode.id for episode in changes for note in episode.change.written_notes(knowledge)}
         authors |= {key: episode.id for key, episode in ours.items()}
         lessons = {lesson.id: lesson for found in answer.lessons if (lesson := _lesson(found, pages))}
-        bearings = [bearing for found in answer.bearings if (bearing := _bearing(found, pages, entries, authors))]
-        return dspy.Prediction(lessons=list(lessons.values()), bearings=bearings)
+        noted = [(found, one) for found in answer.bearings if (one := _bearing(found, pages, entries, authors))]
+        by_id = {episode.id: episode for episode in changes}
+        for found, bearing in noted:
+            if bearing.how == "said_again" and (lesson := _unheeded(found, bearing, by_id.get(bearing.episode), pages)):
+                lessons[lesson.id] = lesson
+        return dspy.Prediction(lessons=list(lessons.values()), bearings=[bearing for _, bearing in noted])
 
     def review_entries(
         self, notes: Sequence[Note], knowledge: Knowledge
@@ -52,6 +56,41 @@ class MemoryGapExtractor(RoleModule):
             for found in answer.findings
             if found.entry in asked
         }
+
+
+def _worth_showing(changes: Sequence[Episode], chats: Sequence[Transcript]) -> list[Episode]:
+    """Memory is shown whole anyway."""
+    older = [episode for episode in changes[:-LATEST_SHOWN] if episode.change.skills and episode.decision.lesson]
+    loaded = {name for chat in chats for name in chat.loaded}
+    said = " ".join(turn.text for chat in chats for turn in chat.turns if turn.speaker == "user")
+    near = nearest(said, list(map(_in_short, older)), LATEST_SHOWN // 2)
+    used = [index for index, episode in enumerate(older) if loaded.intersection(episode.change.skills)]
+    chosen = list(dict.fromkeys([*near, *reversed(used)]))[:LATEST_SHOWN]
+    return [*(older[index] for index in sorted(chosen)), *changes[-LATEST_SHOWN:]]
+
+
+def _unheeded(found: FoundBearing, bearing: Bearing, episode: Episode | None, pages: Digest) -> Lesson | None:
+    """What had to be said again is reworded where it stands. From a skill that was not loaded, it goes to memory."""
+    learned, scope = episode.decision.lesson if episode else None, "machine"
+    if episode and episode.at > bearing.at:  # the user said it before it was stored
+        return None
+    if bearing.entry:
+        text = stored = bearing.entry.shown
+        scope, loaded = "user" if bearing.entry.store == "user" else scope, []
+    elif episode and learned and episode.change.skills:
+        text, stored = learned.text, f"in skill {episode.change.skills[0]}: {learned.text}"
+        loaded = [name for name in episode.change.skills[:1] if name in bearing.loaded]
+    elif episode and (
+        added := redact(" ".join(edit.added for edit in episode.change.without_compaction().memory_edits))
+    ):
+        text = stored = added
+        scope, loaded = "user" if episode.change.target == "user" else scope, []
+    else:
+        return None
+    quotes = [{"turn": found.turn, "words": found.words}]
+    stated = {"text": text, "scope": "job" if loaded else scope, "sure": "stated", "quotes": quotes}
+    lesson = _lesson(FoundLesson.model_validate(stated), pages)
+    return lesson and lesson.model_copy(update={"unheeded": stored, "loaded": tuple(loaded)})
 
 
 def _in_short(episode: Episode) -> str:
@@ -90,7 +129,8 @@ def _lesson(found: FoundLesson, pages: Digest) -> Lesson | None:
         id=digest(chat.id, text),
         text=text,
         scope=found.scope,
-        sure=found.sure,
+        sure="stated" if chat.kept else found.sure,
+        kept=chat.kept,
         quotes=tuple(dict.fromkeys(redact(quote.words) for quote in found.quotes)),
         turns=tuple(turns),
         at=at,
@@ -137,7 +177,10 @@ def _bearing(found: FoundBearing, pages: Digest, entries: dict[str, Note], autho
     episode = authors.get(entry.id if entry else found.stored, "")
     if turn.seen or not (entry or episode) or not stands_in(found.words, turn):
         return None
-    if found.how in ("said_again", "undo") and turn.speaker != "user":
+    if found.how not in ("followed", "broken") and turn.speaker != "user":
         return None
     entry = entry and Note(store=entry.store, text=redact(entry.text), heading=entry.heading)
-    return Bearing(how=found.how, chat=chat.id, at=turn.at, quote=redact(found.words), entry=entry, episode=episode)
+    quote = redact(found.words)
+    return Bearing(
+        how=found.how, chat=chat.id, at=turn.at, quote=quote, entry=entry, episode=episode, loaded=chat.loaded
+    )

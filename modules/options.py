@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hsi.compat import fact_of, record_of
 from hsi.domain.decision import Action, Decision, Fact, FactType, Proposal
-from hsi.domain.evidence import Evidence
+from hsi.domain.evidence import Evidence, Match
 from hsi.domain.knowledge import Knowledge, Note
 from hsi.domain.lesson import Lesson
 from hsi.guards.archiving import archive_obstacle, merge_obstacle
@@ -12,6 +12,7 @@ from hsi.guards.fixes import failure_in
 from hsi.modules.target_resolver import Resolved
 from hsi.signatures.memory_gap_extractor import EntryFinding
 from hsi.sources.consequences import SHOWS_A_WRONG_VERDICT
+from hsi.text.words import shorten
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,9 @@ def lesson_options(lesson: Lesson, target: Resolved | None) -> Offer | Proposal:
     if lesson.scope == "persona":
         reason = "the agent's persona is yours to write; add this to SOUL.md"
         return about(lesson, "defer", reason, needs_user=lesson.sure == "stated", final=True)
-    if target is None or target.resolution == "memory_candidate":
+    if lesson.unheeded and lesson.loaded:
+        target = Resolved(resolution="attach_existing_skill", match=Match(skill=lesson.loaded[0], kind="loaded"))
+    if target is None or target.resolution == "memory_candidate" or (lesson.kept and target.resolution == "skip_noise"):
         return Offer(ended.evidence, (entry,)) if not (lesson.entry and target) else ended.ended("skip", STAYS)
     if target.resolution == "skip_noise":
         return ended.ended("skip", "a slip or a passing glitch")
@@ -119,8 +122,9 @@ def _follow_up(evidence: Evidence, knowledge: Knowledge) -> Decision | Proposal:
         restore = Decision(action="mutate_skill" if name else "mutate_memory", operation="restore", skill=name)
         if evidence.earlier.inverse(knowledge):
             return restore
-        if evidence.cause == "objected" and evidence.earlier.kind in ("merge", "archive"):
-            reason = f"you objected; bring it back with `hermes curator restore {evidence.earlier.skills[-1]}`"
+        if evidence.cause == "objected":
+            old = shorten("\n".join(edit.removed for edit in evidence.earlier.without_compaction().edits).strip(), 600)
+            reason = "it cannot be undone, as its text has been changed since" + f"; the old text: {old}" * bool(old)
             return Proposal(evidence=evidence, decision=restore, bucket="defer", reason=reason, needs_user=True)
     if evidence.cause in SHOWS_A_WRONG_VERDICT:
         return Decision(action="calibrate_evaluator")

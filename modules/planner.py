@@ -55,7 +55,10 @@ class Planner(RoleModule):
             return {"order": order[one.at], "chat": chats.index(one.lesson.chats[:1]) + 1 if one.lesson else 0}
 
         answer = self.predict(
-            earlier={key: {one.status: shorten(one.text, 300)} | placed(key) for key, one in earlier.items()},
+            earlier={
+                key: {one.status: shorten(one.text, 300), "reason": shorten(one.reason, 200)} | placed(key)
+                for key, one in earlier.items()
+            },
             items={key: _shown(offer, knowledge, past) | placed(key) for key, offer in items.items()},
         )
         choices = {

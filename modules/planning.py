@@ -6,12 +6,25 @@ from itertools import combinations
 from hsi.compat import fact_of, record_of
 from hsi.domain.decision import Proposal
 from hsi.domain.lesson import Lesson
+from hsi.domain.past import Past
 from hsi.guards.fixes import failure_in
 from hsi.modules.options import Offer
 from hsi.modules.planner import Choice
 
 HINT = "kept as a hint until another chat bears it out"
 _JOINED_AT_MOST = 4
+
+
+def foregone(offer: Offer, past: Past) -> Choice | None:
+    """The choice that needs no planner: the user has made it, or is going to."""
+    lesson, first = offer.lesson, offer.options[0]
+    if lesson and (lesson.kept or lesson.unheeded):
+        return Choice(action=first.action, reason="you asked to keep it" if lesson.kept else "you had to say it again")
+    if first.operation == "restore" and offer.evidence.strength == "weak":
+        return Choice(action="defer", reason="it is not clear that you meant this change")
+    if first.action == "archive_skill" and first.skill in past.by_review:
+        return Choice(action=first.action, reason=offer.evidence.detail)
+    return None
 
 
 def planned(offer: Offer, choice: Choice, batch: Container[str] = ()) -> Proposal:
@@ -31,6 +44,8 @@ def planned(offer: Offer, choice: Choice, batch: Container[str] = ()) -> Proposa
         return plan.ended(
             "defer", "the evaluator accepted a change that did not hold; `calibrate` learns from it", final=True
         )
+    if not option and decision.operation == "restore":
+        return plan.ended("apply", choice.reason, decision=offer.options[0], inbox=True)
     if not lesson or lesson.entry:
         return plan if option else plan.ended("defer", choice.reason)
     gone = [one for one in choice.same_as if one.gone_by]
@@ -78,7 +93,11 @@ def grouped(plans: Iterable[Proposal]) -> Iterator[list[Proposal]]:
     for number, plan in enumerate(plans):
         lesson, match = plan.decision.lesson, plan.decision.match
         alone = plan.bucket != "apply" or plan.inbox or not plan.decision.skill or (match and match.states_command)
-        key = number if alone or not lesson or lesson.entry else (plan.decision.skill, lesson.chats, lesson.sure)
+        key = (
+            number
+            if alone or not lesson or lesson.entry or lesson.kept or lesson.unheeded
+            else (plan.decision.skill, lesson.chats, lesson.sure)
+        )
         groups.setdefault(key, []).append(plan)
     for group in groups.values():
         yield from (group[start : start + _JOINED_AT_MOST] for start in range(0, len(group), _JOINED_AT_MOST))

@@ -24,6 +24,7 @@ def for_writing(lesson: Lesson) -> dict[str, Any]:
         "text": lesson.text,
         "date": day(lesson.at),
         "user's words": [quote for quote in owners_quotes(lesson) if quote != lesson.text],
+        "said again, although stored": lesson.unheeded,
         "failed": list(dict.fromkeys(call for failed, call in calls if failed)),
         "worked": list(dict.fromkeys(call for failed, call in calls if not failed)),
     }

@@ -1,5 +1,6 @@
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 import dspy
 
@@ -10,9 +11,12 @@ from hsi.domain.lesson import Lesson
 from hsi.domain.value import Value
 from hsi.guards.fixes import failure_in, stated_in
 from hsi.modules.role import RoleModule
-from hsi.text.words import nearest, shorten
+from hsi.text.words import TermIndex, shorten
 
 SMALL_LIBRARY = 25  # is shown whole
+SEARCHED_CHARS = 6_000_000  # in all: of a vast library, only the start of each skill is searched
+
+_index = lru_cache(maxsize=2)(TermIndex)
 
 
 class Resolved(Value):
@@ -74,11 +78,12 @@ def _shortlist(lessons: Sequence[Lesson], named: set[str], knowledge: Knowledge)
     skills = knowledge.skills
     if len(skills) <= SMALL_LIBRARY:
         return list(skills)
-    titles, bodies = [f"{skill.name} {skill.description}" for skill in skills], [skill.text for skill in skills]
+    titles = _index(tuple(f"{skill.name} {skill.description}" for skill in skills))
+    bodies = _index(tuple(skill.text[: SEARCHED_CHARS // len(skills)] for skill in skills))
     near = {
         index
         for lesson in lessons
         for texts, count in ((titles, 8), (bodies, 5))
-        for index in nearest(f"{lesson.text} {lesson.project} {lesson.request}", texts, count)
+        for index in texts.nearest(f"{lesson.text} {lesson.project} {lesson.request}", count)
     }
     return [skill for index, skill in enumerate(skills) if index in near or skill.name in named]

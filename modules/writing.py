@@ -11,6 +11,7 @@ from hsi.domain.past import Past
 from hsi.domain.transcript import Turn
 from hsi.guards.check import UNDONE, problems, was_undone
 from hsi.guards.risk import risk
+from hsi.guards.targets import overwrites_secret
 from hsi.guards.upkeep import exact_change
 from hsi.modules.editor import Editor
 from hsi.modules.evaluator import Evaluator
@@ -48,6 +49,8 @@ class Writing:
             return proposal.for_the_user(f"{danger}; {proposal.reason}" if proposal.inbox else danger)
         if proposal.inbox:
             return proposal
+        if self._tidies_the_review(proposal, proposal.change):
+            return proposal.for_the_user(f"it tidies what Hermes's own review wrote: {plan.reason}")
         touched = {edit.before for edit in proposal.change.edits}
         if any(note.id in self._newer(lesson) and note.text in touched for note in self.knowledge.notes()):
             return proposal.for_the_user("it would change an entry that is newer than these words")
@@ -62,6 +65,11 @@ class Writing:
         if lesson and lesson.entry:
             update["lesson"] = lesson.model_copy(update={"entry": self.knowledge.current(lesson.entry)})
         return plan.model_copy(update={"decision": decision.model_copy(update=update)})
+
+    def _tidies_the_review(self, proposal: Proposal, change: Change) -> bool:
+        fact, archived = proposal.decision.fact, {edit.skill for edit in change.edits if edit.archives}
+        extra = fact.related if fact and proposal.decision.operation == "deduplicate" else None
+        return change.kind != "restore" and not self.past.by_review.isdisjoint({extra.id} if extra else archived)
 
     def _newer(self, lesson: Lesson) -> set[str]:
         return {note for note, at in self.past.dates.items() if at > lesson.at > 0}
@@ -85,7 +93,7 @@ class Writing:
             )
         if found := redact("; ".join(problems(change, decision, evidence, self.knowledge, ignore_caps=True))):
             # A refused change is kept in the run's artifact, which is no place for a secret.
-            stored = any(has_secret(edit.before or "") for edit in change.edits)
+            stored = any(map(overwrites_secret, change.edits))
             kept = None if stored or any(has_secret(edit.after or "") for edit in change.edits) else change
             blocked = proposal.ended("block", found, change=kept, needs_user=stored, final=not (exact or stored))
             return blocked, "" if exact or stored else found

@@ -36,9 +36,11 @@ class FindLessons(dspy.Signature):
     sure: stated (the user says that it stands, corrects the assistant in a way that will apply again, or agrees to its proposal), shown (a call failed, the chat shows why and what worked, and a later chat would trip on it too), hint (it may last).
     quotes: a few exact words from the turns that it rests on. failed, worked: the tool turns that show it, by what really happened.
 
-    bearings: where a chat bears on a `stored` item: the assistant `followed` it or it was `broken`, the user had it `said_again`, or the user asks to `undo` a change (c1, …)."""
+    bearings: where a chat clearly bears on a `stored` item, with the turn that shows it and a few exact words. The assistant `followed` it, or it was `broken`, where it applied. The user had it `said_again` because it was not heeded, or only `mentioned` it. The user asks to `undo` a change (c1, …); if it is not clear which, give `maybe_undo` for each that they could mean."""
 
-    stored: dict[str, str] = dspy.InputField(desc="memory (m), the user's profile (u) and our latest changes (c)")
+    stored: dict[str, str] = dspy.InputField(
+        desc="memory (m), the user's profile (u) and our changes (c), oldest first"
+    )
     chats: dict[str, dict[str, Any]] = dspy.InputField(desc="each with its date, project, skills and numbered turns")
     lessons: list[FoundLesson] = dspy.OutputField()
     bearings: list[FoundBearing] = dspy.OutputField()

@@ -1,5 +1,6 @@
 """Writes one proposal, and records exactly what landed."""
 
+import contextlib
 import itertools
 import time
 from collections.abc import Iterator
@@ -16,17 +17,21 @@ from hsi.domain.staged import Pending, Staged
 from hsi.domain.value import digest
 from hsi.guards.check import problems
 from hsi.host.knowledge.approval import withdraw
-from hsi.host.knowledge.snapshot import read_knowledge
+from hsi.host.knowledge.snapshot import read_back, read_for, read_knowledge
 from hsi.host.knowledge.writes import (
     Written,
     archive_skill,
     create_skill,
+    restore_skill,
     write_external,
     write_memory,
     write_skill_file,
 )
 from hsi.store.ledger import Ledger
+from hsi.store.lock import run_lock
 from hsi.store.staged import read_staged, save_staged
+
+WAIT_SECONDS = 60  # for the one change that another process is writing
 
 
 class Writer:
@@ -35,10 +40,31 @@ class Writer:
         self._home = home
         self.refused: tuple[str, ...] = ()
         self.episodes: list[Episode] = []  # those of this run
+        self.latest: Knowledge | None = None  # the last snapshot, so that only what a change touches is read again
+        self._has_lock = False
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Held for one change and never across a model call, so that feedback need not wait for a run to end."""
+        if self._has_lock:
+            yield
+            return
+        with run_lock(self._home, "write", WAIT_SECONDS):
+            self._has_lock = True
+            try:
+                yield
+            finally:
+                self._has_lock = False
 
     def apply(self, proposal: Proposal, change: Change, models: tuple[str, ...]) -> Proposal:
         """The proposal as it really ended."""
-        fresh = read_knowledge(self._settings).model_copy(update={"refused": self.refused})
+        with self.locked():
+            self._settle_intent()
+            return self._apply(proposal, change, models)
+
+    def _apply(self, proposal: Proposal, change: Change, models: tuple[str, ...]) -> Proposal:
+        self.latest = read_for(change, self.latest, self._settings) if self.latest else read_knowledge(self._settings)
+        fresh = self.latest.model_copy(update={"refused": self.refused})
         if not change.applies_to(fresh):
             return proposal.ended("defer", f"collision: {change.target} changed while this run worked", undecided=True)
         if found := problems(change, proposal.decision, proposal.evidence, fresh):
@@ -61,7 +87,7 @@ class Writer:
             if landed and not all(edit.stands_in(fresh) for edit in landed):  # never remove a source on old news
                 written = Written("failed", f"collision: {change.target} changed while this run worked")
             else:
-                written, fresh = self._write(step, fresh)
+                written, fresh = self._write(step, fresh, change.kind == "restore")
             if written.status == "written":
                 landed += step
             elif written.status == "staged":
@@ -81,21 +107,25 @@ class Writer:
         self._ledger.close(episode)
         self.episodes += filter(None, [episode])
 
-    def _write(self, step: list[Edit], before: Knowledge) -> tuple[Written, Knowledge]:
+    def _write(self, step: list[Edit], before: Knowledge, restores: bool) -> tuple[Written, Knowledge]:
         """Hermes locks no skill and says "success" to a duplicate, so only reading back shows what happened."""
-        written = _through_hermes(step, before)
-        after = read_knowledge(self._settings)
-        if written.status == "written" and not _read_back(step, before, after):
+        written = _through_hermes(step, before, restores)
+        self.latest = after = read_back(step[0], before, self._settings)
+        if written.status == "written" and not _landed(step, before, after):
             return Written("failed", f"collision: {step[0].target} does not read back as written"), after
         return written, after
 
     def settle(self) -> None:
         """Records what a run that died had already written, and what the user has approved since."""
+        with self.locked():
+            self._settle_intent()
+            record_approved(self._home, self._settings)
+
+    def _settle_intent(self) -> None:
         if episode := self._ledger.intent():
             knowledge = read_knowledge(self._settings)
             landed = [edit for edit in episode.change.edits if edit.place != "external" and edit.stands_in(knowledge)]
             self._ledger.close(_cut_to(episode, landed))
-        record_approved(self._home, self._settings)
 
 
 def _steps(change: Change) -> Iterator[list[Edit]]:
@@ -105,7 +135,7 @@ def _steps(change: Change) -> Iterator[list[Edit]]:
         yield from [edits] if place in ("memory", "user") else ([edit] for edit in edits)
 
 
-def _through_hermes(step: list[Edit], knowledge: Knowledge) -> Written:
+def _through_hermes(step: list[Edit], knowledge: Knowledge, restores: bool) -> Written:
     edit = step[0]
     if not Change(kind="patch", target=edit.target, edits=tuple(step)).applies_to(knowledge):
         return Written("failed", f"collision: {edit.target} changed while this run worked")
@@ -116,10 +146,12 @@ def _through_hermes(step: list[Edit], knowledge: Knowledge) -> Written:
     if edit.after is None:
         return archive_skill(edit.skill)
     skill = knowledge.skill(edit.skill)
+    if restores and not skill:
+        return restore_skill(edit.skill)
     return write_skill_file(edit, Path(skill.path).parent) if skill else create_skill(edit.skill, edit.after)
 
 
-def _read_back(step: list[Edit], before: Knowledge, after: Knowledge) -> bool:
+def _landed(step: list[Edit], before: Knowledge, after: Knowledge) -> bool:
     place = step[0].place
     if place != "memory" and place != "user":
         return step[0].stands_in(after)

@@ -20,6 +20,7 @@ from hsi.sources.consequences import refusals, remembered
 from hsi.sources.gather import Gathered
 from hsi.store.lessons import Lessons
 from hsi.store.notes import gone_notes, read_notes
+from hsi.store.outcomes import saved_outcomes
 from hsi.store.reviewed import Reviewed
 
 
@@ -40,7 +41,7 @@ class Backlog:
     ) -> "Backlog":
         # Release 0.1.0 kept the words of a fact that waited for room, since their chat may be gone.
         held = [transcript_of(item).model_copy(update={"id": key}) for key, item in reviewed.held.items()]
-        chats = [*(chat for chat in held if chat.id not in lessons.read), *gathered.chats]
+        chats = [*(chat for chat in held if chat.id not in lessons.read), *lessons.to_read, *gathered.chats]
         return cls(
             [lesson for lesson in lessons.waiting if lesson.id not in closed],
             [chat for chat in chats if record_of_chat(chat).id not in closed],
@@ -89,6 +90,9 @@ def past_of(
     gone = gone_notes(home, followed(read_notes(home), knowledge, now), gathered.writes.deleted(knowledge, now))
     past.earlier += (_dated_by_its_cause(one, past.changes) for one in gone)
     past.said_again(lessons.bearings)
+    past.by_review |= {note for note, (_, by_review) in gathered.writes.notes.items() if by_review}
+    past.by_review |= {note for note, record in read_notes(home).items() if record.writer == "background_review"}
+    past.by_review |= {write.target.partition(":")[2] for write in saved_outcomes(home).review if write.created}
     for project in {*(chat.project for chat in gathered.chats), *(lesson.project for lesson in lessons.waiting)} - {""}:
         with suppress(OSError):
             past.conventions[project] = (Path(project) / "AGENTS.md").read_text("utf-8-sig", errors="replace")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from hsi.commands.backlog import Backlog, past_of, reading_tokens
 from hsi.commands.health import scan, update_notes
 from hsi.commands.models import require_dspy, routed
 from hsi.commands.outcomes import dismiss_objections, refresh_outcomes
-from hsi.commands.preview import apply_preview, read_preview
+from hsi.commands.preview import apply_preview, read_preview, without_answered
+from hsi.commands.progress import Progress
 from hsi.commands.results import DecisionView, ImproveArtifact, ImproveResult, MemoryChange, Proof
 from hsi.domain.chat import Chat
 from hsi.domain.decision import BUCKETS, Proposal
@@ -33,15 +35,19 @@ from hsi.observe import journal
 from hsi.sources.consequences import consequences, refused_lessons, repairs
 from hsi.sources.gather import gather
 from hsi.sources.inventory import inventory
+from hsi.sources.review import never_loaded
+from hsi.store.feedback import read_feedback
 from hsi.store.ledger import Ledger
 from hsi.store.lessons import Lessons, read_lessons, save_lessons
 from hsi.store.lock import run_lock
+from hsi.store.outcomes import Outcomes
 from hsi.store.overlays import Overlays, read_overlays
 from hsi.store.reviewed import Reviewed, read_reviewed, save_reviewed
 from hsi.store.runs import RunLine, artifact_path, expire_artifacts, new_run_id, record_run
 
 DAY = 86_400
 READING_SHARE = 0.4  # of the token budget; the rest is for deciding what was found
+TOKENS_A_TOKEN_READ = 4.5  # for the whole run, as measured on real chats
 ITEM_TOKENS = 1200  # what deciding and writing one lesson takes
 REMEMBERED_DAYS = 60  # past the window, so that a wider --since-hours does not review the same chats again
 
@@ -76,7 +82,7 @@ def improve(
         if not dry_run:
             run.tidy_up()
         if preview:
-            run.replay(preview)
+            run.replay(without_answered(preview, read_feedback(home)))
         else:
             run.review(chat, progress)
         return run.record()
@@ -115,7 +121,8 @@ class _Run:
 
     def tidy_up(self) -> None:
         self.writer.settle()
-        journal.expire(self.home, self.settings.journal_days, self.now)
+        waited = [(self.now - at) / DAY + 1 for at in read_reviewed(self.home).waiting]  # those chats may need it
+        journal.expire(self.home, max([self.settings.journal_days, *waited]), self.now)
         expire_artifacts(self.home, self.now - self.settings.journal_days * DAY)
 
     def replay(self, preview: ImproveArtifact) -> None:
@@ -134,7 +141,12 @@ class _Run:
         self._age_skills()
         reviewed, lessons = read_reviewed(home), read_lessons(home)
         # With the day, since skills go stale and evidence ages without any file changing.
-        mark = digest(self.setup, history_mark(home), knowledge_mark(), str((self.since_hours, self.now // DAY)))
+        mark = digest(
+            self.setup,
+            history_mark(home),
+            knowledge_mark(),
+            str((self.since_hours, self.now // DAY, lessons.heard_until)),
+        )
         if reviewed.mark == mark:
             return
         progress("reading the history")
@@ -147,6 +159,8 @@ class _Run:
         knowledge = knowledge.model_copy(update={"refused": self.writer.refused})
         lessons = lessons.without_written(episode for episode, _ in self.judged)
         closed = reviewed.closed(knowledge, self.setup)
+        approved = {one.change for one in read_feedback(home)}  # wording that the user chose needs no review
+        closed |= {note for e, _ in self.judged if e.id in approved for note in e.change.written_notes(knowledge)}
         # A chat that waits does not age out.
         since = min([self.since, *reviewed.waiting]) if self.since_hours is None else self.since
         gathered = gather(
@@ -158,9 +172,12 @@ class _Run:
             tokens=max(1, settings.budget.tokens * READING_SHARE),
         )
         backlog = Backlog.of(lessons, reviewed, gathered, [*own, *inventory(knowledge)], closed)
+        not_reached = [*gathered.left_over, *(at for at in reviewed.waiting if at < since)]
         if backlog:
             from hsi.commands.work import Work
 
+            saved = Progress(home, self.setup, lessons, reviewed, saving=not self.dry_run)
+            saved.begin([*not_reached, *(chat.at for chat in backlog.chats)])
             work = Work(
                 knowledge,
                 past_of(home, gathered, lessons, self.judged, knowledge, self.now),
@@ -171,9 +188,11 @@ class _Run:
                 chat=chat or routed(settings),
                 writer=None if self.dry_run else self.writer,
                 lessons=lessons,
+                saved=saved,
                 progress=progress,
             )
-            work.through(backlog.lessons, backlog.chats, backlog.upkeep)
+            with closing(saved):
+                work.through(backlog.lessons, backlog.chats, backlog.upkeep)
             self.proposals, self.usage, self.error, self.found = work.proposals, work.usage, work.error, work.found
             self.overlays, knowledge, lessons = work.overlays, work.knowledge, work.lessons
             self.notices += work.notices
@@ -181,7 +200,7 @@ class _Run:
         self.proof = Proof.of(self.proposals, knowledge, gathered)
         self.backlog = len(waiting) + backlog.open_items(lessons, self.proposals, closed)
         unread = gathered.left_over_tokens + sum(map(reading_tokens, backlog.unread(lessons)))
-        self.backlog_tokens = int(round(unread / READING_SHARE + (self.backlog - len(waiting)) * ITEM_TOKENS, -2))
+        self.backlog_tokens = int(round(unread * TOKENS_A_TOKEN_READ + (self.backlog - len(waiting)) * ITEM_TOKENS, -2))
         waiting += [at for at in reviewed.waiting if at < since]
         if not self.dry_run and (self.usage.calls or not self.error):
             self._remember(reviewed, lessons, self.proposals, knowledge, tuple(waiting), "" if self.backlog else mark)
@@ -193,9 +212,13 @@ class _Run:
     def _own_evidence(self, knowledge: Knowledge) -> list[Evidence]:
         """What became of earlier changes, and what the health scan can have repaired."""
         episodes = Ledger(self.home).episodes()
-        outcomes = refresh_outcomes(self.home, self.settings, knowledge).by_episode if episodes else {}
+        # Without a change to follow up, that pass is needed only for what Hermes's own review wrote.
+        wanted = episodes or any(skill.managed for skill in knowledge.skills)
+        known = refresh_outcomes(self.home, self.settings, knowledge) if wanted else Outcomes()
+        outcomes = known.by_episode
         findings = scan(self.home, self.settings, knowledge, save=not self.dry_run).findings
         own = [*consequences(episodes, outcomes), *repairs(findings, knowledge)]
+        own += never_loaded(known.review, knowledge, self.now)
         self.judged = [(episode, outcomes.get(episode.id, Outcome())) for episode in episodes]
         self.writer.refused = refused_lessons(episodes, outcomes)
         self.standing = {evidence.id for evidence in own}
@@ -219,9 +242,13 @@ class _Run:
     ) -> None:
         since = min(self.since, self.window - REMEMBERED_DAYS * DAY, *waiting)
         resting = {key: item for key, item in reviewed.resting.items() if not (item.held and key in lessons.read)}
+        rested = set(resting)
         stored = self.standing | {item.id for item in inventory(knowledge)}
         reviewed = reviewed.model_copy(update={"resting": resting}).after(ended, knowledge, self.setup, since, stored)
-        save_lessons(self.home, lessons.since(since, reviewed.resting))  # first, or this home would look upgraded
+        # A lesson that no run has got to does not age out either.
+        gone = reviewed.decided.keys() | (rested - reviewed.resting.keys())
+        kept = [*reviewed.resting, *(lesson.id for lesson in lessons.waiting if lesson.id not in gone)]
+        save_lessons(self.home, lessons.since(since, kept))  # first, or this home would look upgraded
         save_reviewed(self.home, reviewed.model_copy(update={"waiting": waiting, "mark": mark}))
 
     def record(self) -> ImproveResult:

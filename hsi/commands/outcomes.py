@@ -14,6 +14,7 @@ from hsi.host.history.sessions import history_mark, read_sessions
 from hsi.host.knowledge.snapshot import knowledge_mark, read_knowledge
 from hsi.observe.redact import has_secret
 from hsi.sources.failures import FailureClusters
+from hsi.sources.review import ReviewWrites
 from hsi.sources.watcher import Watcher
 from hsi.store.ledger import Ledger
 from hsi.store.lessons import read_lessons
@@ -23,8 +24,12 @@ MAX_OBSERVATIONS = 30
 
 
 def dismiss_objections(home: Path, proposals: Iterable[Proposal]) -> None:
+    """Words that were no objection to that change, or may not have been."""
     ids = [
-        said.id for p in proposals if p.evidence.cause == "objected" and p.bucket == "skip" for said in p.evidence.said
+        said.id
+        for p in proposals
+        if p.evidence.cause == "objected" and (p.bucket == "skip" or p.inbox)
+        for said in p.evidence.said
     ]
     if ids:
         saved = saved_outcomes(home)
@@ -39,7 +44,9 @@ def refresh_outcomes(home: Path, settings: Settings, knowledge: Knowledge | None
         return earlier
     knowledge, since = knowledge or read_knowledge(settings), now - settings.outcome_days * 86_400
     watcher, clusters = Watcher(episodes, knowledge, since, earlier.dismissed), FailureClusters()
+    review = ReviewWrites(earlier.review)
     for session in read_sessions(home, since, settings.owner_ids):
+        review.add(session)
         watcher.add(session)
         clusters.add(session)
     answered = {episode.evidence.failure.signature for episode in episodes if episode.evidence.failure}
@@ -59,6 +66,7 @@ def refresh_outcomes(home: Path, settings: Settings, knowledge: Knowledge | None
         unlinked=observed(False),
         last_worked=worked,
         dismissed=earlier.dismissed,
+        review=review.account(knowledge),
         mark=mark,
     )
     save_outcomes(home, outcomes)

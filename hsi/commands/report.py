@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hsi.commands.health import Health, last_scan, scan
+from hsi.commands.items import Known, waiting
 from hsi.commands.outcomes import refresh_outcomes
 from hsi.domain.episode import Episode
 from hsi.domain.errors import HsiError, UsageError
@@ -18,7 +19,9 @@ from hsi.host.settings import load_settings
 from hsi.reporting.changes import followed_up_at, new_facts, saved_chars, verdict_times, view
 from hsi.reporting.inbox import for_soul, inbox
 from hsi.reporting.needs import needs
+from hsi.reporting.repeats import weeks
 from hsi.reporting.results import CalibrationView, Carried, HealthView, ReportResult
+from hsi.reporting.review import review_views
 from hsi.reporting.trends import CHART_DAYS, failure_trends, trends
 from hsi.store.candidates import calibration_history
 from hsi.store.files import fault_notices
@@ -60,6 +63,8 @@ def report(*, since_hours: float = 24) -> ReportResult:
     in_period, over_time = [run for run in runs if run.at >= since], trends(runs, since, now)
     verdicts = Counter[str](outcome.verdict for _, outcome in judged)
     lessons = _lessons(home, notices)
+    in_inbox = _inbox(home, knowledge, notices)
+    offered = {one.item.id: one.proposal.change for one in in_inbox if one.proposal and one.proposal.change}
     needs_user = (
         *needs(knowledge, _reviewed(home, notices), health.findings, recurred, in_period),
         *for_soul(lessons, now - settings.history_days * DAY),
@@ -80,7 +85,10 @@ def report(*, since_hours: float = 24) -> ReportResult:
             for line in calibrations
         ),
         runs=tuple(in_period),
-        notices=tuple(notices),
+        repeats=weeks(lessons, episodes, now),
+        inbox=tuple(one.item for one in in_inbox),
+        review=tuple(review_views(outcomes.review, offered)),
+        notices=tuple(dict.fromkeys(notices)),
     )
 
 
@@ -122,6 +130,14 @@ def _lessons(home: Path, notices: list[str]) -> Lessons:
     except HsiError as error:
         notices.append(str(error))
         return Lessons()
+
+
+def _inbox(home: Path, knowledge: Knowledge, notices: list[str]) -> list[Known]:
+    try:
+        return waiting(home, knowledge)
+    except HsiError as error:
+        notices.append(str(error))
+        return []
 
 
 def _carried(health: Health, standing: Sequence[Episode], since: float) -> Carried:

@@ -13,6 +13,7 @@ import dspy
 from hsi.apply.writer import Writer
 from hsi.commands.health import verified_dates
 from hsi.commands.models import context_chars
+from hsi.commands.progress import Progress
 from hsi.commands.trust import Trust, trust
 from hsi.domain.change import Change
 from hsi.domain.chat import Chat
@@ -25,7 +26,7 @@ from hsi.domain.settings import Settings
 from hsi.domain.transcript import Transcript
 from hsi.domain.usage import Usage
 from hsi.guards.check import problems
-from hsi.guards.fixes import verified_fixes
+from hsi.guards.fixes import may_hold_a_fix, verified_fixes
 from hsi.guards.risk import risk
 from hsi.host.knowledge.approval import needs_approval
 from hsi.host.knowledge.provider import recall
@@ -35,7 +36,9 @@ from hsi.lm.meter import BudgetSpent, Meter, Outage, Refused
 from hsi.modules.desk import Desk
 from hsi.modules.program import SelfImprovement
 from hsi.signatures import kernel_hash
-from hsi.store.lessons import Lessons, save_lessons
+from hsi.sources.consequences import rejected_lessons
+from hsi.store.feedback import feedback_mark, read_feedback
+from hsi.store.lessons import Lessons
 from hsi.store.overlays import Overlays
 from hsi.text.frontmatter import with_last_verified
 
@@ -52,6 +55,7 @@ class Work(Desk):
     chat: Chat | Mapping[RouteKey, Chat]
     writer: Writer | None
     lessons: Lessons
+    saved: Progress
     progress: Callable[[str], None]
     found: Lessons = field(default_factory=Lessons)  # what this run has read
     notices: list[str] = field(default_factory=list)
@@ -66,6 +70,7 @@ class Work(Desk):
         self._program = SelfImprovement(self.overlays.texts, context_chars(self.settings))
         self._refusals: list[tuple[int, str]] = []
         self._chats = 0
+        self._heard, self._feedback_mark = 0, 0
 
     @property
     def usage(self) -> Usage:
@@ -77,6 +82,7 @@ class Work(Desk):
         with dspy.context(lm=chat_lm(self.chat, self._meter), trace=[], disable_history=True):
             try:
                 self._check_changes_left()
+                self._hear()
                 flow.decide(waiting)
                 self._make_verified_fixes(chats)
                 self.progress(f"reading {len(chats)} chats")
@@ -90,18 +96,23 @@ class Work(Desk):
         elif not self.error and self.proposals and all(p.undecided and not p.change for p in self.proposals):
             self.error = "" if self.found.read else self.proposals[0].reason  # no reply could be used
 
+    def answered(self, chats: Sequence[Transcript], lessons: Sequence[Lesson], bearings: Sequence[Bearing]) -> None:
+        self.saved.answered(chats, Lessons().after_reading(chats, lessons, bearings))
+
     def have_read(self, chats: Sequence[Transcript], lessons: Sequence[Lesson], bearings: Sequence[Bearing]) -> None:
         super().have_read(chats, lessons, bearings)
         self.found = self.found.after_reading(chats, lessons, bearings)
-        self._keep(self.lessons.after_reading(chats, lessons, bearings))
+        self.lessons = self.saved.keep(self.lessons.after_reading(chats, lessons, bearings), read=chats)
         self.progress(f"read {len(self.found.read)} of {self._chats} chats")
 
     def settle(self, proposal: Proposal) -> None:
         super().settle(proposal)
-        self._keep(self.lessons.after(self.proposals[-1]))
+        self.lessons = self.saved.keep(self.lessons.after(self.proposals[-1]))
+        self.saved.decided(self.proposals[-1], self.knowledge)
 
     def may_take_up(self, planned: Proposal) -> bool:
         self._check_changes_left()
+        self._hear()
         self.progress(f"working on {planned.target or 'a change'}")
         archives = planned.evidence.kind in ("twin_skills", "stale_skill")
         return not archives or archives_in(self.proposals) < self.settings.budget.archives
@@ -118,11 +129,15 @@ class Work(Desk):
             return proposal.for_the_user(self._trust.shortfall)
         if not self.writer:
             return super().write(proposal, change)
-        proposal = self.writer.apply(proposal, change, self._meter.usage.models)
-        self.knowledge = read_knowledge(self.settings).model_copy(update={"refused": self.knowledge.refused})
+        with self.writer.locked():
+            self._hear()
+            self.writer.refused, self.writer.latest = self.knowledge.refused, self.knowledge
+            proposal = self.writer.apply(proposal, change, self._meter.usage.models)
+        self.knowledge = self.writer.latest.model_copy(update={"refused": self.knowledge.refused})
         return proposal
 
     def recall(self, lesson: Lesson) -> list[Earlier]:
+        self._hear()
         provider = self.knowledge.provider if lesson.scope in ("user", "machine") else ""
         texts = recall(provider, lesson.text) if provider else ()
         return [Earlier(status="stored", text=text, at=lesson.at) for text in texts]
@@ -132,6 +147,16 @@ class Work(Desk):
         self._refusals.append((answered, str(refusal)))
         if sum(calls == answered for calls, _ in self._refusals) >= MAX_REFUSALS:
             raise refusal
+
+    def _hear(self) -> None:
+        """The user may give feedback while the run works, and their word comes first."""
+        if (mark := feedback_mark(self.home)) == self._feedback_mark:
+            return
+        new = read_feedback(self.home)[self._heard :]
+        self._heard, self._feedback_mark = self._heard + len(new), mark
+        self.past.earlier += filter(None, (one.refusal for one in new))
+        knowledge = read_knowledge(self.settings) if self.writer else self.knowledge
+        self.knowledge = knowledge.model_copy(update={"refused": (*self.knowledge.refused, *rejected_lessons(new))})
 
     @property
     def _trusted(self) -> bool:
@@ -147,20 +172,15 @@ class Work(Desk):
 
     def _make_verified_fixes(self, chats: Sequence[Transcript]) -> None:
         """In place of a model that has not earned trust. One that has makes these fixes, and the rest of them, too."""
-        for chat in chats:
+        for chat in filter(may_hold_a_fix, chats):
+            if self._trusted:
+                return
             for fix in verified_fixes(chat, self.knowledge):
                 change, lesson = fix.change, fix.decision.lesson
-                if self._trusted:
-                    return
                 if not change or not lesson or problems(change, fix.decision, fix.evidence, self.knowledge):
                     continue
                 doubt = risk(change, lesson, self.knowledge) or "an earlier release had read this chat" * lesson.reread
                 self.settle(fix.for_the_user(doubt) if doubt else fix)
-
-    def _keep(self, lessons: Lessons) -> None:
-        if self.writer and lessons != self.lessons:
-            save_lessons(self.home, lessons)
-        self.lessons = lessons
 
     def _stamped(self, change: Change) -> Change:
         """A clean scan's date goes into a skill only along with a patch that is made anyway, and needs no approval."""

@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from typing import Literal
 
-from hsi.domain.knowledge import SKILL_FILE, STORES, Knowledge, Note, Skill, described, unstamped
+from hsi.domain.knowledge import SKILL_FILE, STORES, Knowledge, Note, Skill, body_offset, described, unstamped
+from hsi.domain.rebase import carried_over
 from hsi.domain.value import Value
 
 
@@ -63,15 +64,32 @@ class Edit(Value):
 
     def inverse(self, knowledge: Knowledge) -> "Edit | None":
         """Takes this edit back and keeps what others changed since. None when that cannot be done exactly."""
-        if self.place == "external" or self.archives:
+        if self.place == "external":
             return None
-        if self.stands_in(knowledge):
-            return self.model_copy(update={"before": self.after, "after": self.before})
-        skill = knowledge.skill(self.skill) if self.place == "skill" else None
-        now = skill.files.get(self.file, "") if skill else ""
-        if not (self.before and self.added) or now.count(self.added) != 1:
+        back = self.model_copy(update={"before": self.after, "after": self.before})
+        skill = knowledge.skill(self.skill) if back.archives else None
+        if skill and self.after and skill.text != self.after:  # others have added to the skill that this one made
+            rest = back.model_copy(update={"after": self.after[: body_offset(self.after)]}).onto(knowledge)
+            emptied = rest and rest.after and not rest.after[body_offset(rest.after) :].strip()
+            return back.model_copy(update={"before": skill.text}) if emptied else rest
+        return back.onto(knowledge)
+
+    def onto(self, knowledge: Knowledge) -> "Edit | None":
+        """The same edit, made on the text as it stands now. None if what it changes has changed since."""
+        if Change(kind="patch", target=self.target, edits=(self,)).applies_to(knowledge):
+            return self
+        if self.before is None or self.after is None or self.place == "external":
             return None
-        return self.model_copy(update={"before": now, "after": now.replace(self.added, self.removed)})
+        if self.place == "skill":
+            skill = knowledge.skill(self.skill)
+            texts = [skill.files[self.file]] if skill and self.file in skill.files else []
+        else:  # a Markdown file is one entry, whose other items may have changed
+            lines = set(filter(None, self.before.splitlines()))
+            texts = [entry for entry in knowledge.entries(self.place) if lines.intersection(entry.splitlines())]
+        after = carried_over(unstamped(self.before), unstamped(self.after), texts[0]) if len(texts) == 1 else None
+        if after is None:
+            return None
+        return self.model_copy(update={"before": texts[0], "after": after if self.place == "skill" else after.strip()})
 
     def stands_in(self, knowledge: Knowledge) -> bool:
         """Whether the snapshot shows this edit as made."""
@@ -154,9 +172,45 @@ class Change(Value):
         }
 
     def inverse(self, knowledge: Knowledge) -> "Change | None":
-        """In reverse order, so that again whatever adds comes first. Room that was made stays."""
-        edits = [edit.inverse(knowledge) for edit in reversed(self.without_compaction().edits)]
-        return Change(kind="restore", target=self.target, edits=tuple(filter(None, edits))) if all(edits) else None
+        """In reverse order, so that again whatever adds comes first.
+
+        Room that was made stays, and so does a support file that was added, since nothing is ever deleted.
+        """
+        edits = [
+            edit.inverse(knowledge)
+            for edit in reversed(self.without_compaction().edits)
+            if (edit.before is not None or edit.file == SKILL_FILE)
+            and not (edit.archives and knowledge.skill(edit.skill))
+        ]
+        whole = edits and all(edits)
+        return Change(kind="restore", target=self.target, edits=tuple(filter(None, edits))) if whole else None
+
+    def onto(self, knowledge: Knowledge) -> "Change | None":
+        """The same change, made on the texts as they stand now. None if what it changes has changed since."""
+        edits = []
+        for edit in self.edits:
+            if not (fitted := edit.onto(knowledge)):
+                return None
+            edits.append(fitted)
+            knowledge = fitted.applied_to(knowledge)
+        return self.model_copy(update={"edits": tuple(edits)})
+
+    def shows_in(self, knowledge: Knowledge) -> bool:
+        """Whether the texts already have what it adds, and lack what it removes."""
+        for edit in self.without_compaction().edits:
+            skill = knowledge.skill(edit.skill)
+            texts = knowledge.memory if edit.place == "memory" else knowledge.user if edit.place == "user" else ()
+            now = {
+                line.strip()
+                for text in (*texts, skill.files.get(edit.file, "") if skill else "")
+                for line in text.splitlines()
+            }
+            added, removed = (
+                {line.strip() for line in part.splitlines()} - {""} for part in (edit.added, edit.removed)
+            )
+            if not added <= now or (removed - added) & now:
+                return False
+        return True
 
     def applies_to(self, knowledge: Knowledge) -> bool:
         try:

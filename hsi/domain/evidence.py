@@ -99,6 +99,7 @@ class Evidence(Value):
     finding: Finding | None = None
     cause: Cause | None = None  # of an outcome
     earlier: Change | None = None  # the change of ours that should be taken back
+    undoes: str = ""  # the id of the episode that an outcome is about
     turns: tuple[Turn, ...] = ()  # a whole chat, in place of `said` and `failure`
 
     @property

@@ -9,7 +9,7 @@ from hsi.domain.value import Value
 
 Scope = Literal["user", "machine", "project", "job", "persona"]
 Sureness = Literal["stated", "shown", "hint"]
-How = Literal["followed", "broken", "said_again", "undo"]
+How = Literal["followed", "broken", "said_again", "mentioned", "undo", "maybe_undo"]
 
 
 class Lesson(Value):
@@ -31,6 +31,8 @@ class Lesson(Value):
     retires: tuple[str, ...] = ()  # stored values that the editor says it outdates
     reread: bool = False  # from a chat that release 0.1.0 had reviewed
     joins: tuple[str, ...] = ()  # the ids of other lessons that are part of this one
+    kept: bool = False  # the user asked for it to be written, in its last turn
+    unheeded: str = ""  # the stored words, although which the user had to say it again
 
     @property
     def owners_words(self) -> str:
@@ -61,6 +63,7 @@ class Bearing(Value):
     quote: str
     entry: Note | None = None
     episode: str = ""  # the change of ours that it is about
+    loaded: tuple[str, ...] = ()  # the skills that the chat loaded
 
 
 class Earlier(Value):
@@ -71,3 +74,4 @@ class Earlier(Value):
     at: float  # of what was taken away: when it was last known to be there
     gone_by: float = 0.0  # and when it was first known to be gone
     lesson: Lesson | None = None
+    reason: str = ""  # that the user gave for refusing it

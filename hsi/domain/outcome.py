@@ -34,6 +34,8 @@ class Outcome(Value):
     old_step_worked: bool = False  # the step that the change replaced has worked since
     objection: Said | None = None
     request: str = ""  # of the last chat in which it recurred
+    judged: bool = False  # a model read it so in a chat, where code could not see it
+    quote: str = ""  # from the turn that the model went by
 
     @property
     def made_worse(self) -> bool:
@@ -42,12 +44,31 @@ class Outcome(Value):
 
     @property
     def summary(self) -> str:
-        since = f"{self.since.failed} of {self.since.of} since" if self.since.of else ""
-        if self.before.of:
-            counts = f"failed {self.before.failed} of {self.before.of} before, {since or 'no occasion since'}"
+        well, badly = ("followed", "not followed") if self.judged else ("worked", "failed")
+        if self.since.failed:
+            since = f"{badly} in {self.since.failed} of {_chats(self.since.of)} since"
+        elif self.since.of:
+            since = f"{well} in {_chats(self.since.of)} since"
         else:
-            counts = f"failed {since}" if since else "" if self.cause else "no occasion yet"
+            since = "" if self.cause else "no occasion since" if self.before.of else "no occasion yet"
+        before = f"failed in {self.before.failed} of {_chats(self.before.of)} before" * bool(self.before.of)
+        counts = ", ".join(filter(None, [before, since, "as a model reads it" * self.judged]))
         return "; ".join(filter(None, [counts, _IN_WORDS[self.cause] if self.cause else ""]))
+
+
+def _chats(count: int) -> str:
+    return f"{count} chat{'s' * (count != 1)}"
+
+
+class ReviewWrite(Value):
+    """Something that Hermes's own review added."""
+
+    at: float
+    target: str  # "skill:<name>", "memory" or "user"
+    text: str  # its start
+    chars: int
+    created: bool = False  # the whole skill
+    loaded: bool = False  # a chat has loaded the skill since
 
 
 class Observation(Value):

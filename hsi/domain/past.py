@@ -15,6 +15,7 @@ class Past:
     dates: dict[str, float] = field(default_factory=dict)  # by note id: when it was last said or written
     uses: dict[str, tuple[Use, ...]] = field(default_factory=dict)  # by skill: moments that a patch must not spoil
     conventions: dict[str, str] = field(default_factory=dict)  # by project: its AGENTS.md
+    by_review: set[str] = field(default_factory=set)  # the entries and skills that Hermes's own review wrote
 
     def note(self, new: Earlier) -> None:
         """In place of the hints that it took up."""
@@ -24,6 +25,6 @@ class Past:
     def said_again(self, bearings: Iterable[Bearing]) -> None:
         """An entry that the user repeated is as new as that."""
         for bearing in bearings:
-            if bearing.how == "said_again" and (entry := bearing.entry):
+            if bearing.how in ("said_again", "mentioned") and (entry := bearing.entry):
                 self.dates[entry.id] = max(bearing.at, self.dates.get(entry.id, 0))
                 self.earlier.append(Earlier(status="said again", text=entry.shown, at=bearing.at))

@@ -37,6 +37,7 @@ class Transcript(Value):
     project: str = ""  # the folder that it worked in
     loaded: tuple[str, ...] = ()  # skills
     reviewed_until: float = 0.0  # release 0.1.0 had read it this far
+    kept: bool = False  # it ends with the user's `keep`
 
     @property
     def at(self) -> float:

@@ -32,7 +32,7 @@ class Sources:
         skills = [skill for name in change.skills if (skill := knowledge.skill(name))]
         stored = [*knowledge.memory, *knowledge.user, *(f"{f}\n{t}" for s in skills for f, t in s.files.items())]
         worked = [f"{turn.tool} {_unescaped(turn.call)}" for turn in lesson.calls if turn.worked]
-        entry = [lesson.entry.text] if lesson.entry else []
+        entry = [lesson.entry.text if lesson.entry else lesson.unheeded]
         return cls(
             "\n".join([lesson.owners_words, lesson.project, *entry, *agreed, *worked, *stored, *change.skills]),
             "\n".join(f"{turn.tool} {_unescaped(turn.call)}" for turn in lesson.calls if turn.failed),

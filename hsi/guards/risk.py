@@ -57,6 +57,8 @@ def risk(change: Change, lesson: Lesson, knowledge: Knowledge) -> str | None:
     """Why the change must wait for the user. Text that only moves is no new step."""
     if lesson.entry or change.kind in ("merge", "archive", "restore", "move"):
         return None
+    if lesson.kept:  # wanting a lesson kept is not yet vouching for its commands
+        lesson = lesson.model_copy(update={"turns": lesson.turns[:-1]})
     said = "\n".join(owners_quotes(lesson)) if lesson.sure == "stated" else ""
     skills = [text for name in change.skills if (skill := knowledge.skill(name)) for text in skill.files.values()]
     known = "\n".join([lesson.owners_words, *knowledge.memory, *knowledge.user, *skills])

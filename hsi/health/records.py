@@ -80,7 +80,7 @@ def with_bearings(records: Records, bearings: Iterable[Bearing]) -> Records:
     """An entry that the user said again still holds."""
     result = dict(records)
     for bearing in bearings:
-        if bearing.how == "said_again" and bearing.entry and (record := result.get(bearing.entry.id)):
+        if bearing.how in ("said_again", "mentioned") and bearing.entry and (record := result.get(bearing.entry.id)):
             _set(result, bearing.entry.id, last_verified=max(record.last_verified, bearing.at))
     return result
 

@@ -80,7 +80,7 @@ class Patient:
         backoff = tenacity.wait_exponential_jitter(FIRST_WAIT, jitter=FIRST_WAIT)
 
         def wait(state: tenacity.RetryCallState) -> float:
-            return max(backoff(state), _retry_after(state.outcome and state.outcome.exception()))
+            return max(backoff(state), _retry_after(state.outcome.exception() if state.outcome else None))
 
         def give_up(state: tenacity.RetryCallState) -> bool:
             unreachable = state.outcome and status_of(state.outcome.exception() or Exception()) is None

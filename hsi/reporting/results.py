@@ -3,8 +3,9 @@
 from typing import Literal
 
 from hsi.domain.decision import Bucket
+from hsi.domain.feedback import Item
 from hsi.domain.finding import Finding
-from hsi.domain.outcome import Outcome
+from hsi.domain.outcome import Outcome, ReviewWrite
 from hsi.domain.rehearsal import Rehearsal
 from hsi.domain.usage import Usage
 from hsi.domain.value import Value
@@ -104,6 +105,17 @@ class CalibrationView(Value):
     roles: tuple[str, ...]
 
 
+class Week(Value):
+    start: str  # its Monday, in local time
+    chats: int  # that were read
+    repeats: int  # how often the user had to say something again, as a model reads it
+
+
+class ReviewView(ReviewWrite):
+    repeats: bool = False  # another entry or skill says the same, as a model reads it
+    tidy: str = ""  # the id of the inbox item that takes it out
+
+
 class ReportResult(Value):
     status: str = "ok"
     at: float
@@ -117,6 +129,9 @@ class ReportResult(Value):
     trends: Trends
     calibrations: tuple[CalibrationView, ...]  # the last few, newest first
     runs: tuple[RunLine, ...]
+    repeats: tuple[Week, ...] = ()  # oldest first, up to this week
+    inbox: tuple[Item, ...] = ()  # newest first
+    review: tuple[ReviewView, ...] = ()  # what Hermes's own review added, newest first
     notices: tuple[str, ...] = ()
     daily_path: str = ""
     html_path: str = ""

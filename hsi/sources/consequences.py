@@ -1,11 +1,12 @@
 """Evidence from our own earlier changes, and from the health scan."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from hsi.compat import lesson_of
-from hsi.domain.decision import Proposal
+from hsi.domain.decision import Decision, Proposal
 from hsi.domain.episode import Episode
 from hsi.domain.evidence import Evidence, Said
+from hsi.domain.feedback import Feedback
 from hsi.domain.finding import Finding
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.lesson import Bearing, Earlier
@@ -16,13 +17,15 @@ from hsi.text.frontmatter import repaired
 from hsi.text.words import shorten
 
 SHOWS_A_WRONG_VERDICT = ("followed_and_wrong", "objected", "undone_by_hand")
+_TAKEN_BACK = ("reverted", "objected")
 
 
 def consequences(episodes: Iterable[Episode], outcomes: Mapping[str, Outcome]) -> Iterator[Evidence]:
     for episode in episodes:
         outcome = outcomes.get(episode.id, Outcome())
         recurred_in_skill = outcome.cause in ("never_loaded", "ignored") and episode.change.skills
-        if episode.change.kind == "restore" or not (recurred_in_skill or outcome.cause in SHOWS_A_WRONG_VERDICT):
+        wanted = ("objected",) if episode.change.kind == "restore" else SHOWS_A_WRONG_VERDICT
+        if not (recurred_in_skill or outcome.cause in wanted) or (outcome.verdict, outcome.cause) == _TAKEN_BACK:
             continue
         added = shorten(" ".join(edit.added for edit in episode.change.edits), 300)
         failure = episode.evidence.failure
@@ -45,7 +48,23 @@ def consequences(episodes: Iterable[Episode], outcomes: Mapping[str, Outcome]) -
             detail=f"our change to {episode.change.target} (“{added}”): {outcome.summary}",
             cause=outcome.cause,
             earlier=episode.change if outcome.cause == "objected" or outcome.made_worse else None,
+            undoes=episode.id,
         )
+
+
+def taking_back(episode: Episode, said: Said, knowledge: Knowledge) -> Proposal:
+    """The undo that the user asks for. Without a change, its reason says why there can be none."""
+    [evidence] = _objected(episode, said)
+    skill, change = next(iter(evidence.skills), ""), episode.change.inverse(knowledge)
+    decision = Decision(action="mutate_skill" if skill else "mutate_memory", operation="restore", skill=skill)
+    reason = "you undid it" if change else "its text has been changed since"
+    if episode.change.target == "external":
+        reason = "it went to the memory provider, and only that provider's own tools can remove it"
+    return Proposal(evidence=evidence, decision=decision, change=change, bucket="apply", reason=reason)
+
+
+def _objected(episode: Episode, said: Said) -> Iterator[Evidence]:
+    return consequences([episode], {episode.id: Outcome(cause="objected", objection=said)})
 
 
 def refused_lessons(episodes: Iterable[Episode], outcomes: Mapping[str, Outcome]) -> tuple[str, ...]:
@@ -65,7 +84,17 @@ def refusals(episodes: Iterable[Episode], outcomes: Mapping[str, Outcome], now: 
         if added and outcome.cause in (*SHOWS_A_WRONG_VERDICT, "restored"):
             by_hand = outcome.cause == "undone_by_hand"
             at = episode.at if by_hand else outcome.at
-            yield Earlier(status="refused", text=added, at=at, gone_by=(outcome.at or now) if by_hand else at)
+            gone_by, reason = (
+                (outcome.at or now) if by_hand else at,
+                outcome.objection.text if outcome.objection else "",
+            )
+            yield Earlier(status="refused", text=added, at=at, gone_by=gone_by, reason=reason)
+
+
+def rejected_lessons(feedback: Iterable[Feedback]) -> Iterator[str]:
+    for one in feedback:
+        if one.action == "reject" and one.proposal:
+            yield lesson_of(one.proposal.evidence, one.proposal.decision)
 
 
 def repairs(findings: Iterable[Finding], knowledge: Knowledge) -> Iterator[Evidence]:
@@ -96,10 +125,10 @@ def remembered(proposal: Proposal | Episode) -> Earlier | None:
     return None
 
 
-def objections(bearings: Iterable[Bearing], episodes: Iterable[Episode]) -> Iterator[Evidence]:
-    """The changes that the user asked to undo."""
-    asked = {bearing.episode: bearing for bearing in bearings if bearing.how == "undo"}
+def objections(bearings: Sequence[Bearing], episodes: Iterable[Episode]) -> Iterator[Evidence]:
+    """The changes that the user asked to undo. The evidence is weak where it is not clear that they meant this one."""
+    asked = {one.episode: one for how in ("maybe_undo", "undo") for one in bearings if one.how == how}
     for episode in reversed(list(episodes)):
         if (bearing := asked.get(episode.id)) and bearing.at > episode.at:
-            outcome = Outcome(verdict="reverted", cause="objected", objection=objection(bearing))
-            yield from consequences([episode], {episode.id: outcome})
+            for evidence in _objected(episode, objection(bearing)):
+                yield evidence if bearing.how == "undo" else evidence.model_copy(update={"strength": "weak"})

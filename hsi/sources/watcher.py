@@ -21,6 +21,9 @@ from hsi.text import shell
 from hsi.text.literals import literals, occurs
 from hsi.text.words import normal, terms
 
+_RESTORED: dict[str, object] = {"verdict": "reverted", "cause": "restored"}
+_WORSE = ("followed", "broken", "said_again")
+
 
 @dataclass
 class _Watch:
@@ -36,6 +39,7 @@ class _Watch:
     old_step_worked: bool = False
     objection: Said | None = None
     request: str = ""
+    judged: dict[str, Bearing] = field(default_factory=dict)  # by chat, where only a model saw what happened
 
     @classmethod
     def of(cls, episode: Episode, until: float) -> "_Watch":
@@ -86,8 +90,15 @@ class _Watch:
             return
         if bearing.how == "undo" and objection(bearing).id not in dismissed:
             self.objection = objection(bearing)
-        elif bearing.how == "said_again" and self.episode.change.kind != "move":
-            self.since[bearing.chat], self.at = "said_again", bearing.at
+        elif bearing.how in _WORSE and self.episode.change.kind != "move":
+            known = self.judged.get(bearing.chat)
+            if _WORSE.index(bearing.how) <= (_WORSE.index(known.how) if known else -1):
+                return
+            if known or bearing.chat not in self.since or bearing.how == "said_again":  # what code saw outranks it
+                unseen = self.episode.change.skills and not set(self.episode.change.skills) & set(bearing.loaded)
+                broken: Cause = "said_again" if bearing.how == "said_again" else "never_loaded" if unseen else "ignored"
+                self.since[bearing.chat] = None if bearing.how == "followed" else broken
+                self.judged[bearing.chat], self.at = bearing, max(self.at, bearing.at)
 
     def outcome(self, earlier: Outcome) -> Outcome:
         """What has left the window is remembered from the `earlier` pass."""
@@ -95,7 +106,11 @@ class _Watch:
         outcome = earlier.model_copy(update={"before": max(earlier.before, before, key=lambda tally: tally.of)})
         if self.since:
             causes = [cause for cause in self.since.values() if cause]
+            deciding = [chat for chat, cause in self.since.items() if cause or not causes]
+            judged = all(chat in self.judged for chat in deciding)
             outcome = Outcome(
+                judged=judged,
+                quote=self.judged[deciding[-1]].quote if judged else "",
                 verdict="recurred" if causes else "held",
                 cause=causes[-1] if causes else None,
                 before=outcome.before,
@@ -105,7 +120,7 @@ class _Watch:
                 request=clip(self.request, 200),
             )
         if said := self.objection or earlier.objection:
-            objected = {"verdict": "reverted", "cause": "objected", "objection": said, "at": said.at}
+            objected = {"verdict": "recurred", "cause": "objected", "objection": said, "at": said.at}
             outcome = outcome.model_copy(update=objected)
         return outcome
 
@@ -121,7 +136,15 @@ class Watcher:
         self, episodes: Sequence[Episode], knowledge: Knowledge, since: float = 0, dismissed: Container[str] = ()
     ) -> None:
         self._knowledge, self._dismissed = knowledge, dismissed
-        self._successors = dict(_successors(episodes))
+        self._undone = undone_by_us(episodes)
+        # An undo that was itself undone, and the undo of it, together changed nothing.
+        void = {
+            id
+            for first, last in self._undone.items()
+            if last.evidence.earlier and last.evidence.earlier.kind == "restore"
+            for id in (first, last.id)
+        }
+        self._successors = dict(_successors([episode for episode in episodes if episode.id not in void])) | self._undone
         self._watches = [
             _Watch.of(episode, later.at if (later := self._successors.get(episode.id)) else math.inf)
             for episode in episodes
@@ -165,16 +188,32 @@ class Watcher:
             episode, later = watch.episode, self._successors.get(watch.episode.id)
             outcome = earlier.get(episode.id, Outcome())
             noticed = outcome.at if outcome.cause == "undone_by_hand" else 0
-            if outcome.cause == "undone_by_hand" or (outcome.objection and outcome.objection.id in self._dismissed):
+            if outcome.cause in ("undone_by_hand", "restored") or (
+                outcome.objection and outcome.objection.id in self._dismissed
+            ):
                 outcome = Outcome(before=outcome.before)
             outcome = watch.outcome(outcome)
             if later is None and undone(episode, self._knowledge):
                 by_hand = {"verdict": "reverted", "cause": "undone_by_hand", "at": noticed or now}
                 outcome = outcome.model_copy(update=by_hand)
+            elif later and outcome.cause == "objected":
+                outcome = outcome.model_copy(update={"verdict": "reverted"})
+            elif later and (episode.id in self._undone and later.evidence.cause == "objected"):
+                why = next(iter(later.evidence.said), None)
+                outcome = outcome.model_copy(update=_RESTORED | {"at": later.at, "objection": why})
             elif later and outcome.cause is None and _takes_back(later, episode):
-                outcome = outcome.model_copy(update={"verdict": "reverted", "cause": "restored", "at": later.at})
+                outcome = outcome.model_copy(update=_RESTORED | {"at": later.at})
             found[episode.id] = outcome
         return found
+
+
+def undone_by_us(episodes: Sequence[Episode]) -> dict[str, Episode]:
+    """By episode, the later one that took it back, unless that was taken back in turn."""
+    found: dict[str, Episode] = {}
+    for episode in reversed(episodes):
+        if episode.change.kind == "restore" and episode.evidence.undoes and episode.id not in found:
+            found.setdefault(episode.evidence.undoes, episode)
+    return found
 
 
 def _successors(episodes: Sequence[Episode]) -> Iterator[tuple[str, Episode]]:
@@ -199,8 +238,7 @@ def _takes_back(later: Episode, episode: Episode) -> bool:
 
 def undone(episode: Episode, knowledge: Knowledge) -> bool:
     """Whether the change's main edit is gone. Rewording it, or moving it, is not undoing it."""
-    edit = next((edit for edit in episode.change.edits if edit.target == episode.change.target), None)
-    edit = edit or episode.change.edits[0]
+    edit = max(episode.change.edits, key=lambda edit: (bool(edit.added), edit.target == episode.change.target))
     if edit.place == "external":
         return False
     texts = _current(edit, knowledge)

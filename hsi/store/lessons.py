@@ -1,19 +1,25 @@
 """How far each chat has been read, and the lessons that are not, or not yet, in a skill or in memory."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Reversible, Sequence
+from functools import reduce
 from pathlib import Path
+from typing import TypeVar
 
 from hsi.domain.decision import Proposal
 from hsi.domain.episode import Episode
+from hsi.domain.feedback import Feedback
 from hsi.domain.lesson import Bearing, Lesson
 from hsi.domain.transcript import Transcript
+from hsi.store.feedback import read_feedback
 from hsi.store.files import Stored, load, runtime_dir, save
 
 MAX_HINTS = 200
 MAX_INBOX = 300
 MAX_PASSED_OVER = 200
-MAX_BEARINGS = 1000
+MAX_BEARINGS = 600  # of each kind
 
+T = TypeVar("T")
 Span = tuple[float, float]
 
 
@@ -23,6 +29,8 @@ class Lessons(Stored):
     waiting: tuple[Lesson, ...] = ()  # found, and not yet decided for good
     ended: tuple[Proposal, ...] = ()  # hints, the inbox, and what was skipped or blocked; oldest first
     bearings: tuple[Bearing, ...] = ()
+    to_read: tuple[Transcript, ...] = ()  # messages that the user asked to keep
+    heard_until: float = 0.0  # feedback up to this time is taken into account
 
     @property
     def inbox(self) -> list[Proposal]:
@@ -39,8 +47,23 @@ class Lessons(Stored):
     def with_progress(self, more: "Lessons") -> "Lessons":
         read = {chat: tuple(dict.fromkeys((*self.read.get(chat, ()), *spans))) for chat, spans in more.read.items()}
         waiting = {lesson.id: lesson for lesson in (*self.waiting, *more.waiting)}
-        bearings = tuple(dict.fromkeys((*self.bearings, *more.bearings)))[-MAX_BEARINGS:]
-        return self.model_copy(update={"read": self.read | read, "waiting": (*waiting.values(),), "bearings": bearings})
+        update = {
+            "read": self.read | read,
+            "waiting": (*waiting.values(),),
+            "bearings": _latest(dict.fromkeys((*self.bearings, *more.bearings)), lambda one: (one.how, MAX_BEARINGS)),
+            "to_read": tuple(chat for chat in self.to_read if chat.at not in dict(read.get(chat.id, ()))),
+        }
+        return self.model_copy(update=update)
+
+    def having_heard(self, feedback: Feedback) -> "Lessons":
+        about = feedback.proposal.evidence.id if feedback.proposal else None
+        update = {
+            "ended": tuple(one for one in self.ended if one.evidence.id != about),
+            "waiting": (*(one for one in self.waiting if one.id != about), *filter(None, [feedback.kept])),
+            "to_read": (*self.to_read, *filter(None, [feedback.chat])),
+            "heard_until": feedback.at,
+        }
+        return self.model_copy(update=update) if feedback.at > self.heard_until else self
 
     def after(self, proposal: Proposal) -> "Lessons":
         """A lesson that may yet be written stays waiting."""
@@ -54,7 +77,7 @@ class Lessons(Stored):
         elif lesson and not lesson.entry and proposal.bucket != "apply":
             ended.append(proposal.model_copy(update={"change": None}))
         waiting = tuple(one for one in self.waiting if one.id not in done)
-        return self.model_copy(update={"waiting": waiting, "ended": _bounded(ended)})
+        return self.model_copy(update={"waiting": waiting, "ended": _latest(ended, _room_for)})
 
     def without_written(self, episodes: Iterable[Episode]) -> "Lessons":
         """A run may have died between writing a lesson and noting that here."""
@@ -70,12 +93,17 @@ class Lessons(Stored):
         return self.model_copy(update={"read": read, "waiting": waiting})
 
 
-def _bounded(ended: list[Proposal]) -> tuple[Proposal, ...]:
-    room, kept = {"inbox": MAX_INBOX, "hint": MAX_HINTS, "other": MAX_PASSED_OVER}, []
-    for proposal in reversed(ended):
-        kind = "inbox" if proposal.inbox else "hint" if proposal.hint else "other"
-        room[kind] -= 1
-        kept += [proposal] * (room[kind] >= 0)
+def _room_for(one: Proposal) -> tuple[str, int]:
+    return ("inbox", MAX_INBOX) if one.inbox else ("hint", MAX_HINTS) if one.hint else ("other", MAX_PASSED_OVER)
+
+
+def _latest(items: Reversible[T], room_for: Callable[[T], tuple[str, int]]) -> tuple[T, ...]:
+    """As many of each kind as that kind has room for."""
+    counts, kept = Counter[str](), []
+    for item in reversed(items):
+        kind, room = room_for(item)
+        counts[kind] += 1
+        kept += [item] * (counts[kind] <= room)
     return tuple(reversed(kept))
 
 
@@ -84,10 +112,10 @@ def _path(home: Path) -> Path:
 
 
 def read_lessons(home: Path) -> Lessons:
-    if found := load(_path(home), Lessons):
-        return found
+    """Only a run writes this file. Feedback that was given since, or meanwhile, is added here."""
     reviewed = runtime_dir(home) / "evidence" / "reviewed.json"
-    return Lessons(upgraded_at=reviewed.stat().st_mtime if reviewed.exists() else 0)
+    saved = load(_path(home), Lessons) or Lessons(upgraded_at=reviewed.stat().st_mtime if reviewed.exists() else 0)
+    return reduce(Lessons.having_heard, read_feedback(home), saved)
 
 
 def save_lessons(home: Path, lessons: Lessons) -> None:

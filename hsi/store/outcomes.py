@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hsi.domain.errors import HsiError
-from hsi.domain.outcome import Observation, Outcome
+from hsi.domain.outcome import Observation, Outcome, ReviewWrite
 from hsi.store.files import Stored, load, runtime_dir, save
 
 
@@ -13,6 +13,7 @@ class Outcomes(Stored):
     unlinked: tuple[Observation, ...] = ()
     last_worked: dict[str, float] = {}  # by program or tool
     dismissed: tuple[str, ...] = ()  # ids of messages that read like objections, and that the planner found were not
+    review: tuple[ReviewWrite, ...] = ()
     mark: str = ""
 
 

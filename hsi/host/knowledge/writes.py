@@ -96,6 +96,16 @@ def archive_skill(name: str) -> Written:
     return _attempt(archive)
 
 
+def restore_skill(name: str) -> Written:
+    """From the Curator's archive, with all of its files."""
+
+    def restore() -> Written:
+        done, message = required("tools.skill_usage.restore_skill")(name)
+        return Written("written") if done else Written("refused", _one_line(message))
+
+    return _attempt(restore)
+
+
 def write_external(provider: str, text: str) -> Written:
     def write() -> Written:
         if needs_approval("memory"):
