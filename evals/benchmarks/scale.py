@@ -101,7 +101,7 @@ def _cpu(work: Callable[[], object], rounds: int = 3, who: int = resource.RUSAGE
 
 
 def _peak_megabytes() -> float:
-    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
 
 
 def _gathering(home: Path) -> tuple[float, float, float]:
@@ -117,7 +117,8 @@ def _history() -> Iterator[Row]:
     for messages in (20_000, 200_000):
         with tempfile.TemporaryDirectory() as folder:
             fill(Path(folder), messages)
-            command = [sys.executable, "-m", __spec__.name, folder]
+            # Forked by a shell, since our own child would start with our peak of memory as its own.
+            command = ["sh", "-c", '"$@"; exit $?', "sh", sys.executable, "-m", __spec__.name, folder]
             output = subprocess.check_output(command, cwd=ROOT, env=os.environ | {"HERMES_HOME": folder})
         bare, gathering, megabytes = json.loads(output)
         seconds.append(gathering)

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 
 import pytest
@@ -64,3 +65,20 @@ def test_from_a_wheels_entry_point(home, server, copy, tmp_path):
     assert {"hsi/" + path.relative_to(copy).as_posix().removeprefix("hsi/") for path in sources} <= packed
     build_home(home, stale_home(), server.base_url, "fake")
     does_its_job(home, server, PYTHONPATH=str(tmp_path / "site"))
+
+
+def test_no_requirement_names_hermes():
+    """From 0.21 that fails the workspace lock, and the plugin stays disabled."""
+    stored = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    groups = stored["project"]["optional-dependencies"] | stored.get("dependency-groups", {})
+    assert "hermes" not in str([stored["project"]["dependencies"], *groups.values()]).lower()
+
+
+def test_the_install_scan_finds_no_system_path_or_key_outside_the_tests(copy):
+    from tools.skills_guard import scan_file
+
+    # Later versions of the scan pass these in a plugin's code, or where they are only named or matched.
+    passed = {"python_os_environ", "python_environ_get_secret", "agent_config_mod", "sudo_usage", "dump_all_env"}
+    files = [path for path in copy.rglob("*") if path.is_file() and not path.is_relative_to(copy / "tests")]
+    found = [finding for path in files for finding in scan_file(path, str(path.relative_to(copy)))]
+    assert [item for item in found if item.severity in ("high", "critical") and item.pattern_id not in passed] == []
