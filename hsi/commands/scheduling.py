@@ -1,11 +1,13 @@
-"""`setup --schedule`: makes whatever is missing, and keeps whatever the user changed."""
+"""`setup --schedule` makes whatever is missing, and `--unschedule` removes it. Both keep a script the user edited."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Literal
 
 from hsi.domain.errors import HsiError
+from hsi.domain.settings import Settings
 from hsi.domain.value import Value
-from hsi.host.cron.schedule import JOBS, Job, create_job, is_untouched, our_jobs, script_text
+from hsi.host.cron.schedule import JOBS, Job, create_job, is_untouched, our_jobs, remove_job, script_text
 from hsi.store.files import write_text
 from hsi.store.lock import run_lock
 
@@ -17,16 +19,41 @@ class Scheduled(Value):
     id: str = ""
     script: str
     script_state: Literal["written", "current", "edited", "outdated"]  # `outdated` only in a check
+    cost: str = ""  # the most that the settings let it spend
 
 
-def schedule(home: Path, check: bool) -> tuple[Scheduled, ...]:
-    if check:
-        return tuple(_ensure(home, job, check) for job in JOBS)
-    with run_lock(home, "setup"):  # Hermes accepts two jobs of one name
-        return tuple(_ensure(home, job, check) for job in JOBS)
+class Unscheduled(Value):
+    """In a check, what would happen."""
+
+    jobs: tuple[str, ...]
+    scripts: tuple[str, ...]
+    kept_scripts: tuple[str, ...]  # edited
 
 
-def _ensure(home: Path, job: Job, check: bool) -> Scheduled:
+def schedule(home: Path, settings: Settings, check: bool) -> tuple[Scheduled, ...]:
+    with nullcontext() if check else run_lock(home, "setup"):  # Hermes accepts two jobs of one name
+        return tuple(_ensure(home, job, settings, check) for job in JOBS)
+
+
+def unschedule(home: Path, check: bool) -> Unscheduled:
+    jobs = {job.id: job for job in our_jobs(home)}.values()
+    paths = [path for job in JOBS if (path := home / "scripts" / job.script).is_file()]
+    ours = [path for path in paths if is_untouched(path.read_text("utf-8", errors="replace"))]
+    if not check:
+        for job in jobs:
+            remove_job(job)
+        if left := our_jobs(home):  # its script stays, or it would fail at every tick
+            raise HsiError(f"the job {left[0].name} is still there; see `hermes cron list`")
+        for path in ours:
+            path.unlink()
+    return Unscheduled(
+        jobs=tuple(job.name for job in jobs),
+        scripts=tuple(map(str, ours)),
+        kept_scripts=tuple(str(path) for path in paths if path not in ours),
+    )
+
+
+def _ensure(home: Path, job: Job, settings: Settings, check: bool) -> Scheduled:
     existed = any(found.name == job.name for found in our_jobs(home))
     path = home / "scripts" / job.script
     script = _ensure_script(path, script_text(home, job), check)
@@ -35,14 +62,29 @@ def _ensure(home: Path, job: Job, check: bool) -> Scheduled:
     found = next((found for found in our_jobs(home) if found.name == job.name), None)
     if not found and not check:
         raise HsiError(f"Hermes accepted the job {job.name}, but it is not there; see `hermes cron list`")
+    when = found.schedule if found else job.schedule
     return Scheduled(
         name=job.name,
-        schedule=found.schedule if found else job.schedule,
+        schedule=when,
         state="missing" if not found else "created" if not existed else "exists" if found.active else "paused",
         id=found.id if found else "",
         script=str(path),
         script_state=script,
+        cost=_cost(job, settings, when),
     )
+
+
+def _cost(job: Job, settings: Settings, when: str) -> str:
+    commands, budget = {step.split()[0] for step in job.steps}, settings.budget
+    if "improve" in commands:
+        daily = f", so {budget.tokens * job.runs_a_day:,} tokens a day" if when == job.schedule else ""
+        return (
+            f"up to {budget.calls:,} model calls and {budget.tokens:,} tokens a run{daily} "
+            "(budget.calls, budget.tokens); nothing when there is nothing new"
+        )
+    if "calibrate" in commands:
+        return f"up to {settings.calibration.calls:,} model calls a run (calibration.calls)"
+    return "nothing, as it calls no model"
 
 
 def _ensure_script(path: Path, text: str, check: bool) -> Literal["written", "current", "edited", "outdated"]:

@@ -1,12 +1,14 @@
-"""`setup`: seed the overlays, check that this Hermes has what we need, and schedule the jobs."""
+"""`setup`: seed the overlays, check that this Hermes has what we need, install DSPy, and schedule the jobs."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from hsi.commands import scheduling
 from hsi.commands.models import missing_dspy
-from hsi.domain.errors import HsiError
+from hsi.domain.errors import HsiError, UsageError
 from hsi.domain.roles import Role
 from hsi.domain.value import Value
+from hsi.host import dependencies
 from hsi.host.probe import probe
 from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
@@ -22,21 +24,41 @@ class SetupResult(Value):
     kept: tuple[Role, ...]  # edited or calibrated, so left alone
     problems: tuple[str, ...]
     jobs: tuple[scheduling.Scheduled, ...] = ()
+    installed: bool = False  # DSPy, by this call
+    unscheduled: scheduling.Unscheduled | None = None
 
 
-def setup(*, check: bool = False, schedule: bool = False) -> SetupResult:
-    """Safe to repeat. With `check`, writes nothing."""
-    home = hermes_home()
-    load_settings()
+def setup(
+    *,
+    check: bool = False,
+    schedule: bool = False,
+    install: bool = False,
+    unschedule: bool = False,
+    progress: Callable[[str], None] = lambda message: None,
+) -> SetupResult:
+    """Safe to repeat. With `check`, writes and installs nothing."""
+    if unschedule:
+        if schedule or install:
+            raise UsageError("--unschedule cannot be combined with --schedule or --install")
+        return _leave(check)
+    home, settings = hermes_home(), load_settings()
+    lacking, installed = missing_dspy(), False
+    if lacking and install and not check and not dependencies.hermes_manages_them():
+        progress("installing DSPy")
+        try:
+            dependencies.install()
+            lacking, installed = None, True
+        except HsiError as error:
+            lacking = str(error)
     outdated = outdated_seeds(home)
     if outdated and not check:
         activate(home, {role: seed_overlays()[role] for role in outdated}, "seed")
     overlays = read_overlays(home)
     problems = [f"this Hermes has no {missing.function}, so '{missing.action}' is off" for missing in probe()]
-    problems += filter(None, [missing_dspy(), *overlays.problems])
+    problems += filter(None, [lacking, *overlays.problems])
     jobs: tuple[scheduling.Scheduled, ...] = ()
     try:
-        jobs = scheduling.schedule(home, check) if schedule else ()
+        jobs = scheduling.schedule(home, settings, check) if schedule else ()
     except HsiError as error:
         problems.append(str(error))
     return SetupResult(
@@ -47,4 +69,19 @@ def setup(*, check: bool = False, schedule: bool = False) -> SetupResult:
         kept=tuple(role for role, overlay in overlays.roles.items() if overlay.source != "seed"),
         problems=tuple(problems),
         jobs=jobs,
+        installed=installed,
+    )
+
+
+def _leave(check: bool) -> SetupResult:
+    """Seeds and checks nothing: a wrong setting or a missing DSPy must not keep anyone from leaving."""
+    home = hermes_home()
+    return SetupResult(
+        status="ok",
+        check=check,
+        runtime_dir=str(runtime_dir(home)),
+        seeded=(),
+        kept=(),
+        problems=(),
+        unscheduled=scheduling.unschedule(home, check),
     )

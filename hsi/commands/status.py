@@ -17,6 +17,7 @@ from hsi.host.cron.schedule import JobState, our_jobs
 from hsi.host.knowledge.lifecycle import CuratorState, curator_state
 from hsi.host.knowledge.writes import pending_approvals
 from hsi.host.models.routes import describe_routes
+from hsi.host.review import review_switches
 from hsi.host.runtime import hermes_home, hermes_version
 from hsi.host.settings import load_settings
 from hsi.observe import journal
@@ -37,6 +38,13 @@ _RECENT_RUNS = 8  # a day of the schedule
 class Curator(Value):
     state: CuratorState
     run_transitions: bool  # the setting run_curator_transitions
+
+
+class HermesReview(Value):
+    """Hermes's own background review, which we never change."""
+
+    on: bool
+    turn_off: tuple[str, ...]  # commands for the user
 
 
 class HealthCounts(Value):
@@ -66,6 +74,7 @@ class StatusResult(Value):
     pending_approvals: int
     jobs: tuple[JobState, ...]
     curator: Curator
+    hermes_review: HermesReview
     health: HealthCounts | None
     warnings: tuple[str, ...]
 
@@ -122,6 +131,7 @@ def status() -> StatusResult:
         pending_approvals=approvals,
         jobs=tuple(jobs),
         curator=Curator(state=curator, run_transitions=settings.run_curator_transitions),
+        hermes_review=_hermes_review(),
         health=_health(home),
         warnings=tuple(warnings),
     )
@@ -136,6 +146,11 @@ def _installed_by(home: Path, recent: list[RunLine]) -> float | None:
     with suppress(OSError):
         times.append((runtime_dir(home) / "evaluator" / "active-prompts.json").stat().st_mtime)  # from `setup`
     return min(times, default=None)
+
+
+def _hermes_review() -> HermesReview:
+    keys = review_switches()
+    return HermesReview(on=bool(keys), turn_off=tuple(f"hermes config set {key} 0" for key in keys))
 
 
 def _health(home: Path) -> HealthCounts | None:

@@ -27,7 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser, standalone: bool = False) -> 
 
     setup = command("setup", "Seed the overlays and check this Hermes")
     setup.add_argument("--check", action="store_true", help="write nothing")
+    setup.add_argument("--install", action="store_true", help="also install DSPy for Hermes, if it is missing")
     setup.add_argument("--schedule", action="store_true", help="also create the cron jobs that run it unattended")
+    setup.add_argument("--unschedule", action="store_true", help="remove those jobs, and do nothing else")
     command("status", "Show whether the loop is working")
     report = command("report", "Show what was learned, and from what")
     report.add_argument("--since-hours", **_SINCE, default=24, help="the period to cover (default: 24)")

@@ -12,7 +12,13 @@ def call(args: Namespace, progress: Callable[[str], None]) -> Any:
         case "setup":
             from hsi.commands.setup import setup
 
-            return setup(check=args.check, schedule=args.schedule)
+            return setup(
+                check=args.check,
+                schedule=args.schedule,
+                install=args.install,
+                unschedule=args.unschedule,
+                progress=progress,
+            )
         case "status":
             from hsi.commands.status import status
 

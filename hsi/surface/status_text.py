@@ -8,8 +8,9 @@ from hsi.reporting.inbox import need_lines
 from hsi.reporting.line import Line, ago, brief, count
 
 if TYPE_CHECKING:
+    from hsi.commands.scheduling import Unscheduled
     from hsi.commands.setup import SetupResult
-    from hsi.commands.status import Curator, HealthCounts, StatusResult
+    from hsi.commands.status import Curator, HealthCounts, HermesReview, StatusResult
     from hsi.host.cron.schedule import JobState
 
 _JOB_STATES = {"created": "Created", "exists": "Already there:", "paused": "Left paused:", "missing": "Would create"}
@@ -18,12 +19,18 @@ _NEEDS_SHOWN = 3
 
 
 def setup(result: "SetupResult") -> Iterator[Line]:
+    if result.unscheduled:
+        yield from _unscheduled(result.unscheduled, result.check)
+        return
+    if result.installed:
+        yield Line("Installed DSPy.")
     if result.seeded:
         yield Line(f"{'Would seed' if result.check else 'Seeded'} the overlays of: {', '.join(result.seeded)}")
     if result.kept:
         yield Line(f"Kept your own overlays of: {', '.join(result.kept)}")
     for job in result.jobs:
         yield Line(f"{_JOB_STATES[job.state]} {job.name} ({job.schedule})" + (f", id {job.id}" if job.id else ""))
+        yield Line(f"  cost: {job.cost}")
         if job.script_state == "edited":
             yield Line(f"  kept your own {job.script}; delete it and run this again to get ours", "warning")
         elif job.script_state != "current" and job.state in ("exists", "paused"):
@@ -33,6 +40,13 @@ def setup(result: "SetupResult") -> Iterator[Line]:
     yield from (Line(f"! {problem}", "warning") for problem in result.problems)
     if not result.problems:
         yield Line(f"Ready. Runtime files go in {result.runtime_dir}")
+
+
+def _unscheduled(gone: "Unscheduled", check: bool) -> Iterator[Line]:
+    yield from (Line(f"{'Would remove' if check else 'Removed'} {name}") for name in (*gone.jobs, *gone.scripts))
+    yield from (Line(f"Kept your own {script}") for script in gone.kept_scripts)
+    if not gone.jobs:
+        yield Line("No job was scheduled.")
 
 
 def status(result: "StatusResult") -> Iterator[Line]:
@@ -51,6 +65,7 @@ def status(result: "StatusResult") -> Iterator[Line]:
         "Health": [_health(result.health)],
         "Jobs": list(map(_job, result.jobs)) or ["none; `setup --schedule` creates them"],
         "Curator": _curator(result.curator),
+        "Reviewers": _reviewers(result.hermes_review),
     }
     for name, values in rows.items():
         yield from (Line(f"{'' if number else name + ':':<14}{value}") for number, value in enumerate(values))
@@ -85,6 +100,15 @@ def _job(job: "JobState") -> str:
     ran = f"{'failed' if job.error else 'ran'} {ago(job.last_run_at)}" if job.last_run_at else "has not run yet"
     state = ran if job.active else f"paused; `hermes cron resume {job.id}` resumes it"
     return f"{job.name.removeprefix('self-improvement-')} ({job.schedule}): {state}"
+
+
+def _reviewers(review: "HermesReview") -> list[str]:
+    if not review.on:
+        return ["only this plugin; Hermes's own review is off"]
+    return [
+        "Hermes's own review is on too, so you are paying for two reviewers; to turn that one off:",
+        *(f"`{command}`" for command in review.turn_off),
+    ]
 
 
 def _curator(curator: "Curator") -> list[str]:

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 from conftest import PLUGIN, ROOT
-from samples import FIXED, skill_file, stale_home
+from samples import FIXED, shown, skill_file, stale_home
 from scripted import Scripted
 
 from hsi.commands.setup import setup
 from hsi.commands.status import status
+from hsi.domain.errors import HsiError, UsageError
 from hsi.host.sample import build_home
 from hsi.surface import cli, dispatch
 
@@ -113,3 +114,71 @@ def test_a_script_works_on_the_profile_that_holds_it_whatever_its_path(tmp_path,
     (clone / "plugins" / PLUGIN).symlink_to(ROOT)
     done = subprocess.run(["bash", clone / script], capture_output=True, text=True)
     assert f"Note: {clone}" in done.stdout, done.stderr
+
+
+def test_each_job_says_what_it_may_cost(configure):
+    from cron.jobs import update_job
+
+    configure({"budget": {"calls": 7, "tokens": 9000}, "calibration": {"calls": 30}})
+    maintenance, calibration, digest = (result := setup(schedule=True)).jobs
+    assert "7 model calls and 9,000 tokens a run, so 72,000 tokens a day" in shown(result)
+    assert ("30 model calls" in calibration.cost, "no model" in digest.cost) == (True, True)
+    update_job(maintenance.id, {"schedule": "0 * * * *"})
+    assert "a day" not in setup(schedule=True).jobs[0].cost
+
+
+def test_a_job_ends_quietly_only_if_the_plugin_was_disabled_or_removed(home, hermes, configure):
+    script = setup(schedule=True).jobs[2].script
+
+    def ending():
+        done = subprocess.run(["bash", script], capture_output=True, text=True)
+        return done.returncode, done.stdout
+
+    (home / "config.yaml").write_text("plugins: [broken")
+    assert ending()[0] == 1
+    (home / "config.yaml").write_text(f"plugins: {{disabled: [{PLUGIN}]}}")
+    assert ending() == (0, "")
+    (home / "config.yaml").write_text(f"plugins: {{enabled: [{PLUGIN}]}}")
+    (home / "plugins" / PLUGIN).unlink()
+    assert ending() == (0, "")
+
+
+def test_unschedule_removes_our_jobs_and_scripts_and_nothing_of_the_users(home):
+    from cron.jobs import create_job, pause_job, update_job
+
+    first, second, third = setup(schedule=True).jobs
+    pause_job(first.id)
+    update_job(second.id, {"name": "nightly"})
+    Path(third.script).write_text(Path(third.script).read_text() + "# mine\n")
+    create_job(prompt="Water the plants.", schedule="0 9 * * *", name="plants")
+    assert "Would remove self-improvement-digest" in shown(setup(unschedule=True, check=True))
+    assert (len(jobs(home)), len(list((home / "scripts").iterdir()))) == (4, 3)
+    assert f"Kept your own {third.script}" in shown(setup(unschedule=True))
+    assert [job["name"] for job in jobs(home)] == ["plants"]
+    assert list((home / "scripts").iterdir()) == [Path(third.script)]
+    assert "No job was scheduled" in shown(setup(unschedule=True))
+
+
+def test_a_wrong_setting_keeps_nobody_from_leaving(home, configure):
+    setup(schedule=True)
+    configure({"no_such_setting": 1})
+    assert (cli.main(["setup", "--unschedule"]), jobs(home)) == (0, [])
+
+
+def test_a_job_that_hermes_does_not_remove_keeps_its_script(monkeypatch):
+    made = setup(schedule=True).jobs
+    monkeypatch.setattr("cron.jobs.remove_job", lambda job_id: False)
+    with pytest.raises(HsiError, match="still there"):
+        setup(unschedule=True)
+    assert all(Path(job.script).is_file() for job in made)
+
+
+@pytest.mark.parametrize("other", ["schedule", "install"])
+def test_unschedule_stands_alone(other):
+    with pytest.raises(UsageError, match="cannot be combined"):
+        setup(unschedule=True, **{other: True})
+
+
+def test_the_scripts_of_the_first_release_are_refreshed(home):
+    shutil.copytree(ROOT / "tests/compat/frozen/home/scripts", home / "scripts")
+    assert [job.script_state for job in setup(schedule=True).jobs] == ["written"] * 3

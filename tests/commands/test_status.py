@@ -98,3 +98,38 @@ def test_unreadable_files_are_warnings(home):
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_text("damaged" * 100)
     assert len(status().warnings) == 3
+
+
+@pytest.mark.parametrize(
+    ("config", "keys"),
+    [
+        ({}, ["memory.nudge_interval", "skills.creation_nudge_interval"]),
+        ({"memory": {"nudge_interval": 0}}, ["skills.creation_nudge_interval"]),
+        ({"memory": {"memory_enabled": False, "user_profile_enabled": False}}, ["skills.creation_nudge_interval"]),
+        ({"memory": {"nudge_interval": "often"}, "skills": {"creation_nudge_interval": 0}}, ["memory.nudge_interval"]),
+        ({"memory": {"nudge_interval": 0}, "skills": {"creation_nudge_interval": "0"}}, []),
+    ],
+)
+def test_two_reviewers_are_pointed_out_and_nothing_is_changed(home, configure, config, keys):
+    configure(**config)
+    before, result = (home / "config.yaml").read_bytes(), status()
+    assert result.hermes_review.turn_off == tuple(f"hermes config set {key} 0" for key in keys)
+    assert ("paying for two reviewers" in shown(result)) == bool(keys)
+    assert (result.warnings, (home / "config.yaml").read_bytes()) == ((), before)
+
+
+def test_the_commands_shown_turn_hermess_review_off():
+    from hermes_cli.config import set_config_value
+
+    for command in status().hermes_review.turn_off:
+        set_config_value(*command.split()[-2:])
+    assert not status().hermes_review.on
+
+
+def test_the_reviews_own_switch_counts_only_in_a_hermes_that_has_it(configure, monkeypatch):
+    from hermes_cli.config import DEFAULT_CONFIG
+
+    configure(auxiliary={"background_review": {"enabled": False}})
+    assert status().hermes_review.on
+    monkeypatch.setitem(DEFAULT_CONFIG["auxiliary"]["background_review"], "enabled", True)
+    assert not status().hermes_review.on

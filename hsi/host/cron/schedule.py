@@ -1,4 +1,4 @@
-"""Our three jobs in Hermes's cron. Read from the file, which Hermes's loader may rewrite; created through Hermes."""
+"""Our three jobs in Hermes's cron. Read from the file, which Hermes's loader may rewrite; changed through Hermes."""
 
 import importlib.util
 import json
@@ -23,6 +23,7 @@ class Job(NamedTuple):
     schedule: str
     script: str
     steps: tuple[str, ...]
+    runs_a_day: int = 1  # on that schedule
 
 
 JOBS = (
@@ -31,6 +32,7 @@ JOBS = (
         "10 */3 * * *",
         "self-improvement-maintenance.sh",
         ("status --brief", "improve --brief", "report --since-hours 24 --brief"),
+        runs_a_day=8,
     ),
     Job("self-improvement-calibrate", "0 3 * * *", "self-improvement-calibrate.sh", ("calibrate --scheduled --brief",)),
     Job("self-improvement-digest", "0 8 * * *", "self-improvement-digest.sh", ("report --since-hours 24 --brief",)),
@@ -48,6 +50,11 @@ hermes=({python} -P -m hermes_cli.main)
 [ -x "${{hermes[0]}}" ] || hermes=(hermes)
 # Without this, `hermes profile use` would send the default profile's job to another profile.
 [ -f "$HERMES_HOME/active_profile" ] && hermes+=(--profile default)
+
+# Nothing to do once the plugin is disabled or removed. Any other reason for it not to load fails the job.
+if plugins=$("${{hermes[@]}}" plugins list --plain); then
+  grep -w hermes-self-improvement <<<"$plugins" | grep -qvw disabled || exit 0
+fi
 
 failed=0
 {steps}
@@ -107,6 +114,19 @@ def create_job(job: Job) -> None:
         create(prompt="", schedule=job.schedule, name=job.name, script=job.script, no_agent=True, deliver="local")
     except Exception as error:
         raise HsiError(f"Hermes did not create {job.name}: {error}") from error
+    _notify()
+
+
+def remove_job(job: JobState) -> None:
+    remove = required("cron.jobs.remove_job")
+    try:
+        remove(job.id)
+    except Exception as error:
+        raise HsiError(f"Hermes did not remove {job.name}: {error}") from error
+    _notify()
+
+
+def _notify() -> None:
     if notify := optional("cron.scheduler._notify_provider_jobs_changed"):  # an external scheduler must be told
         notify()
 
