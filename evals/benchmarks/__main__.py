@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-SPEED = ("hooks", "scale", "health")
+SPEED = ("hooks", "scale", "health", "secrets")
 JUDGEMENT = ("dev", "tuning", "fresh", "rehearsal")
 NAMES = (*SPEED, *JUDGEMENT, "scenarios")
 

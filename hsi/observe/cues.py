@@ -33,3 +33,5 @@ NEAR_NAME = re.compile(
     r"|revision|etag|integrity|fingerprint|nonce|public|publishable|address|folder|file|sheet|video|channel|version"
     r"|cursor|cache|idempotency|page|build|serial|order|booking|tracking|ssh-[a-z0-9]+|nistp\d+|base64)(?![a-z])"
 )
+# What follows this is said to be something.
+STATES = re.compile(r"(?:\b(?:is|ist|est?|é|è)|[:=：は是为는은]) ?[\"'`]?$")

@@ -102,7 +102,7 @@ def _only_names(label: re.Match[str], text: str, value: str) -> bool:
     before = text[max(0, label.start() - 5) : label.start()].lower()
     if before.endswith(("page", "page_", "page-")):
         return True
-    if label["key"]:
+    if label["key"] or "/" in value:
         return is_name(value)
     stands_alone = not (before[-1:].isalnum() or before[-1:] == "_" or text[slice(*label.span())].isupper())
     return (

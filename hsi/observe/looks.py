@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from hsi.observe.cues import NEAR_KEY, NEAR_KEY_FOR_IDS, NEAR_LOGIN, NEAR_NAME, NEAR_PASSWORD
+from hsi.observe.cues import NEAR_KEY, NEAR_KEY_FOR_IDS, NEAR_LOGIN, NEAR_NAME, NEAR_PASSWORD, STATES
 from hsi.observe.shapes import Span
 from hsi.observe.values import Look, is_gibberish, is_placeholder, look_of
 
@@ -57,9 +57,10 @@ def _values(text: str, start: int, end: int) -> Iterator[Span]:
 
 def _is_announced(look: Look, lower: str, start: int) -> bool:
     sentence = _SENTENCE.split(lower[max(0, start - _BEFORE) : start])[-1]
-    return bool(
-        (look >= Look.CHOSEN and NEAR_PASSWORD.search(sentence)) or (look >= Look.KEY and NEAR_KEY.search(sentence))
-    )
+    if look >= Look.KEY:
+        return bool(NEAR_PASSWORD.search(sentence) or NEAR_KEY.search(sentence))
+    # Products are named as people choose passwords, so the sentence must state this one.
+    return look == Look.CHOSEN and bool(NEAR_PASSWORD.search(sentence) and STATES.search(sentence))
 
 
 def _is_secret(look: Look, lower: str, start: int, end: int) -> bool:

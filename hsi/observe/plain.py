@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from hsi.observe.cues import NEAR_PASSWORD, PASSWORD
+from hsi.observe.cues import NEAR_PASSWORD, PASSWORD, STATES
 from hsi.observe.shapes import Span
 from hsi.observe.values import could_be_password, look_of
 
@@ -15,7 +15,6 @@ _PIN = re.compile(
 )
 _CARD_CODE = re.compile(r"\bcv[vc]2?\W{1,3}(?:is )?$")
 _CARD = re.compile(r"card|visa|amex|karte|carte|tarjeta|cartão|карт|カード|卡|카드")
-_STATES = re.compile(r"(?:\b(?:is|ist|est?|é|è)|[:=：は是为는은]) ?$")
 
 _PHRASE_LABEL = re.compile(
     rf"(?:{PASSWORD}|mnemonic|(?:seed|recovery|secret|backup) (?:phrase|words)|助记词)"
@@ -68,7 +67,7 @@ def _is_secret_number(number: re.Match[str], text: str, lower: str) -> bool:
             return True
     if len(digits) >= 4 and _PIN.search(text, start, number.start()):
         return True
-    return len(digits) >= 6 and bool(_STATES.search(before) and NEAR_PASSWORD.search(before.rpartition("\n")[2][-40:]))
+    return len(digits) >= 6 and bool(STATES.search(before) and NEAR_PASSWORD.search(before.rpartition("\n")[2][-40:]))
 
 
 def _columns(text: str, lower: str) -> Iterator[Span]:

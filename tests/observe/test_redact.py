@@ -175,7 +175,8 @@ def test_few_look_alikes_are_masked(name):
 
 
 def test_no_everyday_look_alike_is_surely_a_secret():
-    assert list(filter(surely_has_secret, secrets.texts("dev", secret=False))) == []
+    more = ["La clave está en usar PostgreSQL15.", "vault kv get -field=password kv/team/postgres16"]
+    assert list(filter(surely_has_secret, secrets.texts("dev", secret=False) + more)) == []
 
 
 def test_what_hermes_masks_in_part_is_masked_whole():
