@@ -8,6 +8,7 @@ import json
 import random
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
+from posixpath import normpath
 from typing import Any
 
 from hsi.domain.knowledge import Skill
@@ -18,14 +19,14 @@ ROUNDS = 20
 DELETED_SHARE = 0.3
 
 
-def findings(skill: dict[str, Any], files: Collection[str], neighbours: Any) -> list[Any]:
+def findings(skill: dict[str, Any], files: Collection[str], neighbours: Any, above: Collection[str] = ()) -> list[Any]:
     # A folder goes with its last file, as in git: the harder case.
     present = {str(path) for file in map(PurePosixPath, [*files, "SKILL.md"]) for path in (file, *file.parents)}
     name = PurePosixPath(skill["path"]).parent.name
     page = Page(
         Skill(name=name, text=skill["text"], path=skill["path"], unwritable=dict.fromkeys(files, "")),
         name,
-        present.__contains__,
+        lambda path: path in present or ("../" in path and normpath(f"{skill['path']}/../{path}") in above),
     )
     return list(broken_references(page, neighbours))
 
@@ -37,7 +38,8 @@ def run(path: Path) -> None:
         Skill(name=PurePosixPath(skill["path"]).parent.name, support=dict.fromkeys(skill["files"], ""))
         for skill in skills
     )
-    alarms = [(skill, found) for skill in skills for found in findings(skill, skill["files"], neighbours)]
+    every = {normpath(f"{skill['path']}/../{file}") for skill in skills for file in skill["files"]}
+    alarms = [(skill, found) for skill in skills for found in findings(skill, skill["files"], neighbours, every)]
     for skill, found in alarms:
         line = skill["text"].split("\n")[found.line - 1].strip()
         print(

@@ -46,7 +46,7 @@ _MADE_AFTER = re.compile(
 )
 _MAY_BE_ABSENT = re.compile(
     r"(?i)\b(?:if|when|whether|verify|check) (?:\S+ ){0,4}(?:exists?|present)\b|\bif (?:any|available)\b"
-    r"|FILE\W* is (?:missing|absent)"
+    r"|FILE\W* is (?:missing|absent)|\bmay (?:also )?(?:contain|have|include|exist|be present)\b"
     r"|\b(?:not|n't) (?:yet )?(?:exist|included|shipped|bundled|written)|\bno longer\b|\(optional\)|\((?:planned|todo)"
     r"|\b(?:was|were|been) (?:removed|deleted|renamed)|\bcoming soon|\bto be (?:added|created|written)"
     r"|如果存在|があれば|있으면|있다면"
@@ -69,6 +69,7 @@ _OWN_HEADING = re.compile(
     r"(?:scripts?|resources|references?|templates?|assets|files)\b"
 )
 _SHIPPED_HEADING = re.compile(r"(?i)#+\W*(?:bundled|support|included|linked|skill)")
+_WORKED_ON_HEADING = re.compile(r"(?i)#+\W*files (?:to (?!read|load)\w+|changed|modified|touched|affected|created)\b")
 _IN_NOTES = re.compile(r"(?i)\b(?:in|from|inside) (?:the|your|their) (?:\S+ )?(?:wiki|vault)\b|\b(?:wiki|vault)['’]s")
 _JOINED = re.compile(r"""\w\)? ?[/+] ?f?["']$|join\([^()]*, *["']$|(?:\$\w+"|\$\([^()]*\)|=["'][/~][^"']* )$""")
 _KEPT_AT_RUN_TIME = re.compile(r"\.(?:jsonl?|db|sqlite3?|log|txt|csv|env|lock|pid|ya?ml|toml)$")
@@ -118,13 +119,18 @@ def broken_references(page: Page, neighbours: Neighbours) -> Iterator[Finding]:
         holder = neighbours.holder(path, page.skill)
         certain = "own" in readings and "not_own" not in readings
         if certain and not any(one.form == "anchored" and reader.read(one) == "own" for one in found[:20]):
-            certain = not (holder or "doubted" in readings or reader.given_elsewhere(path))
+            certain = not (holder or "doubted" in readings or _is_above(page, path) or reader.given_elsewhere(path))
         why = "the skill sends the agent to a file that is not in its folder"
         if not certain:
             why = f"no such file is in the skill's folder; it may mean one in {holder or 'a project'}"
         line = page.skill.text.count("\n", 0, mention.start) + 1
         remedy = "restore the file, or correct or remove the mention"
         yield page.finding("broken_reference", line, path, why, remedy, certain=certain)
+
+
+def _is_above(page: Page, path: str) -> bool:
+    """The skills of a plugin share the files at its root, and cron keeps scripts in the Hermes home."""
+    return "/" in path and any(page.exists("../" * steps + path) for steps in (1, 2, 3))
 
 
 class _Reader:
@@ -201,6 +207,8 @@ class _Reader:
     def _is_shipped(self, mention: Mention, sentence: str, folder: str, has_folder: bool) -> bool:
         """Projects and vaults have scripts, templates and assets too."""
         places, heading = self._places, self._text.rfind("\n#", 0, mention.start) + 1
+        if _WORKED_ON_HEADING.match(self._text, heading):
+            return False
         listed = not self._fence_at(mention.start) and _OWN_HEADING.match(self._text, heading)
         if (listed and _SHIPPED_HEADING.match(self._text, heading)) or places.among_own(mention):
             return True

@@ -88,6 +88,7 @@ SCRIPTS = ["scripts/other.py"]
         "```sh\nscripts/pack.py tests/unit/\n```",
         "This skill runs `scripts/pack.py` in your project.",
         "`git clone https://example.com/shop`\n\n## Scripts\n\n- `scripts/pack.py`: packs",
+        "## Files to update\n\n| 1 | `scripts/pack.py` | its output path |",
         # The tail of a path in a variable.
         'PACK="/srv/shop/scripts/pack.py"\n\n## Use\n\nRun `scripts/pack.py`.',
         "```sh\nBASE_DIR=/srv/shop\npython $BASE_DIR/scripts/pack.py\n```",
@@ -103,6 +104,7 @@ SCRIPTS = ["scripts/other.py"]
         "Notes are in `$NOTES/log.md`. Read [the log](log.md) first.",
         "Read [the paper](references/paper.md) in the vault.",
         "Each note links to others as [[name]]. Use [the daily one](templates/daily.md).",
+        "An installation may also contain `references/local.md`.",
         # Another skill's, given in full elsewhere.
         "Run `scripts/pack.py`.\n\n## Command\n\n`python ~/.hermes/skills/ops/release/scripts/pack.py`",
         "See `references/pack.md`.\n\n## More\n\n[Packing](../release/references/pack.md)",
@@ -128,6 +130,11 @@ def test_a_file_that_the_page_places_elsewhere_is_never_certain(body, files):
 )
 def test_working_elsewhere_does_not_hide_the_skills_own_file(body, files):
     assert [found.certain for found in missing(body, files).values()] == [True]
+
+
+def test_a_file_at_the_root_of_the_skills_plugin_is_only_possible():
+    found = missing("Run `scripts/pack.py`.", ["../../scripts/pack.py"])
+    assert [one.certain for one in found.values()] == [False]
 
 
 PATHS = st.from_regex(
