@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -10,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from hsi.domain.errors import UsageError
 from hsi.domain.settings import RetiredModel, Settings
 from hsi.host.config import read_config
+from hsi.host.runtime import hermes_home
 
 _ENTRY = ("plugins", "entries", "hermes-self-improvement")
 _EMPTY = ("", "null", "~")
@@ -70,6 +72,8 @@ def _value(kind: Any, value: Any, path: str) -> Any:
     value = value.strip() if isinstance(value, str) else value
     if origin in (Union, UnionType) and len(inner) == 1:
         return _value(inner[0], value, path)
+    if path == "owner_ids" and origin is tuple:
+        value = [spelling for item in _items(value) for spelling in _spellings(item)]
     if origin in (tuple, list, set, frozenset):
         return [_value(inner[0], item, path) for item in _items(value) if not _is_empty(item)]
     if origin is Literal:
@@ -83,6 +87,14 @@ def _value(kind: Any, value: Any, path: str) -> Any:
     if kind in (int, float) and (isinstance(value, bool) or _is_endless(value)):
         raise _wrong(path, value, "it should be a number")
     return value
+
+
+def _spellings(id: Any) -> list[Any]:
+    """YAML reads an unquoted id as a number. A leading 0 makes it octal, and a + is gone once Hermes saves the file."""
+    if type(id) is not int or id < 0:
+        return [id]
+    text = (hermes_home() / "config.yaml").read_text("utf-8-sig")
+    return re.findall(rf"(?<![\w.])0+{id:o}\b", text)[:1] or [str(id), f"+{id}"]
 
 
 def _items(value: Any) -> list[Any]:

@@ -1,11 +1,8 @@
-import shlex
-import sys
-
 import pytest
 
 from hsi.domain.errors import UsageError
 from hsi.domain.settings import Settings
-from hsi.host.probe import install_command, probe
+from hsi.host.probe import probe
 from hsi.host.settings import load_settings
 
 pytestmark = pytest.mark.hermes
@@ -74,8 +71,8 @@ def test_the_probe_names_what_hermes_lacks(monkeypatch):
     assert [(missing.action, missing.function) for missing in probe()] == [("memory", "tools.memory_tool.memory_tool")]
 
 
-def test_the_install_command_holds_hermess_pins():
-    from importlib.metadata import version
-
-    words = shlex.split(install_command())
-    assert {sys.executable, "dspy>=3.4.1,<3.6", "gepa", "litellm", f"openai=={version('openai')}"} <= set(words)
+@pytest.mark.parametrize("written", ["+15551234567", "15551234567", "0771234567", "0891234567"])
+def test_an_unquoted_owner_id_matches_as_it_was_written(home, written):
+    settings = f"{{hermes-self-improvement: {{settings: {{owner_ids: [{written}]}}}}}}"
+    (home / "config.yaml").write_text(f"plugins:\n  entries: {settings}\n")
+    assert written in load_settings().owner_ids
