@@ -14,7 +14,7 @@ _LITERAL = re.compile(
     | (?<![\w<>`)*\u00c0-\u0dff])(?:~|\.{1,2}|[a-z]:)?[/\\][\w\-.@+/\\]+  # path
     | (?<![\w`)>*\u00c0-\u0dff-])--?[a-z][\w-]*  # flag
     | \d+(?:[.:]\d+)*(?![\d/_]|\.\w)  # number
-    | \w[\w-]*(?:[./_@]\w[\w-]*)+/?  # host, file name, relative path, identifier
+    | \w[\w-]{0,255}(?:[./_@]\w[\w-]*)+/?  # host, file name, relative path, identifier
     | (?<![\w-])[a-z][a-z-]*\d[\w-]*  # name with a digit
     | \d+""",
     re.ASCII | re.VERBOSE,

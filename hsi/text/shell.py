@@ -17,7 +17,7 @@ _CHAIN = re.compile(r"&&|;|\n")
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")
 _SETTING = r"(?:cd|source|export) [^&;\n]*(?:&&|;)\s*|\w+=\S* +|sudo +(?!-)|\$ +"
 _PRELUDE = re.compile(rf"^\s*(?:{_SETTING})*")
-_OUTPUT_FILTER = re.compile(r"(?:\s*2>&1|\s*\| *(?:tail|head|cat|less)\b[^|;&\n]*|\s*\|\| *true)+$")
+_OUTPUT_FILTER = re.compile(r"(?:2>&1|\|\| *true|\| *(?:tail|head|cat|less)\b(?:(?!2>&1)[^|;&\n])*)\s*")
 _COMPOUND = re.compile(r"""["']|<<|\b(?:do|then)\s|\$\(""")
 _OPEN_ENDED = re.compile(r"\.\.\.|…|[<{\[](?:options?|flags?|args)", re.IGNORECASE)
 _SUBCOMMAND = re.compile(r"[a-z][a-z:_-]*|\S+\.(?:py|sh|js|ts|rb)")
@@ -47,7 +47,12 @@ def core(command: str) -> str:
 def unfiltered(command: str) -> str:
     """On one line, and without what an agent appends to shorten the output."""
     command = command.replace("\\\n", " ").strip()
-    return _OUTPUT_FILTER.sub("", command) if "|" in command or ">" in command else command
+    end = len(command)
+    for found in reversed(list(_OUTPUT_FILTER.finditer(command))):  # a pattern that ends in $ takes quadratic time
+        if found.end() != end:
+            break
+        end = found.start()
+    return command[:end].rstrip()
 
 
 def chained(command: str) -> list[str]:
@@ -100,6 +105,7 @@ def only_looks(command: str) -> bool:
     return is_probe(command) or (looking and all(program(part) in _LOOKING for part in command.split("|")[1:] if part))
 
 
+@lru_cache(maxsize=512)
 def _canonical(command: str) -> str:
     return " ".join(re.sub(r"""["']""", "", core(command)).replace("=", " ").split())
 
@@ -107,7 +113,7 @@ def _canonical(command: str) -> str:
 def fits(template: str, command: str) -> bool:
     """Whether the command is the template with its placeholders filled in. A placeholder matches any value."""
     pieces = _PLACEHOLDER.split(_canonical(template))
-    if not pieces[0]:
+    if not pieces[0] or not _canonical(command).startswith(pieces[0]):
         return False
     options = {word for word in _canonical(command).split() if re.match(r"--?[a-zA-Z]", word)}
     if options - set(_canonical(template).split()) and not _OPEN_ENDED.search(template):

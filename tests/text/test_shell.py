@@ -78,3 +78,9 @@ def test_chains_are_split_into_steps(command, steps):
 )
 def test_commands_are_found_with_their_lines(text, found):
     assert list(shell.commands_in(text)) == found
+
+
+@pytest.mark.parametrize("filler", [" ", "\n", " 2>&1", " | cat"])
+def test_only_the_filters_at_the_end_are_dropped_however_long_the_command(filler):
+    command = f"t go{filler * 40_000}; t stop"
+    assert shell.unfiltered(f"{command} 2>&1 | tail -5 || true") == command
