@@ -14,4 +14,5 @@ provides_hooks:
   - on_session_end
   - subagent_stop
   - api_request_error
+  - pre_gateway_dispatch
   # and transform_tool_result, only with the setting skill_notice

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from typing import Any, NoReturn
 
+from hsi.host import caller
 from hsi.host.notice import notice_wanted
 from hsi.host.runtime import hermes_home, hermes_redact, write_origin
 from hsi.observe import notice
@@ -25,8 +26,9 @@ def register(ctx: Any) -> None:
         setup_fn=cli.add_arguments,
         handler_fn=_run,
     )
+    ctx.register_hook(caller.HOOK, caller.note_message)
     ctx.register_command(
-        "self-improvement", slash.handle, description="Show what self-improvement has done", args_hint="status|report"
+        "self-improvement", slash.handle, description="See, accept or undo what was learned", args_hint=slash.ARGUMENTS
     )
     ctx.register_skill(
         "operations", data_path("skills/operations/SKILL.md"), description="How to operate self-improvement"

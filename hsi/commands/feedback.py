@@ -27,7 +27,7 @@ from hsi.store.feedback import read_feedback, record_feedback
 from hsi.store.runs import new_run_id
 from hsi.text.words import normal, shorten
 
-_ID = re.compile(r"[0-9a-f]{4,16}")
+_ID = re.compile(r"[\W_]*([0-9a-f]{4,16})[\W_]*")
 _DONE: dict[Verb, str] = {"accept": "accepted", "reject": "rejected", "undo": "undone", "keep": "kept"}
 
 
@@ -55,6 +55,12 @@ def feedback(action: Verb, id: str, reason: str = "", *, text: str | None = None
             return FeedbackResult(done=False, message=f"{refusal} Nothing was changed.", old_text=refusal.old_text)
 
 
+def typed_id(typed: str) -> str:
+    """An id or its start, less the quotes and stops around it. Empty if it is none."""
+    match = _ID.fullmatch(normal(typed))
+    return match[1] if match else ""
+
+
 class _Refused(Exception):
     def __init__(self, message: str, old_text: str = "") -> None:
         super().__init__(message)
@@ -71,8 +77,7 @@ class _Word:
     reason: str
 
     def find(self, typed: str) -> Known:
-        prefix = normal(typed).strip(" \t\n`'\"“”<>[]()#.,:")
-        if not _ID.fullmatch(prefix):
+        if not (prefix := typed_id(typed)):
             raise _Refused(f"“{shorten(typed, 40)}” is not an id. Ids look like 3fa9c2d1.")
         found = [one for one in catalogue(self.home, self.knowledge) if one.item.id.startswith(prefix)]
         answered = {one.item: one for one in self.earlier if one.item.startswith(prefix)}

@@ -1,16 +1,28 @@
-"""`/self-improvement status|report` in a chat. It changes no skill or memory."""
+"""`/self-improvement` in a chat. Loaded at every start of Hermes, so the rest is imported when it is typed."""
+
+import logging
+from collections.abc import Coroutine
+from typing import Any
+
+from hsi.host.caller import Caller, in_event_loop, take_caller
+
+ARGUMENTS = "inbox|changes|show|accept|reject|undo|why|keep|status|report"
 
 
-def handle(raw: str) -> str:
-    from hsi.commands.report import report
-    from hsi.commands.status import status
-    from hsi.domain.errors import HsiError
-    from hsi.surface.text import lines_of
+def handle(raw: str) -> str | Coroutine[Any, Any, str]:
+    """A gateway gets an answer to await, so that its other chats go on while this one waits for a lock."""
+    import asyncio
 
-    wanted = raw.strip().lower() or "status"
-    if wanted not in ("status", "report"):
-        return "Usage: /self-improvement status|report"
+    caller = take_caller(raw)
+    return asyncio.to_thread(_answer, raw, caller) if in_event_loop() else _answer(raw, caller)
+
+
+def _answer(raw: str, caller: Caller) -> str:
+    """Never raises: a gateway would go on to treat the message as some other command."""
     try:
-        return "\n".join(map(str, lines_of(status() if wanted == "status" else report())))
-    except (HsiError, OSError) as error:
-        return f"error: {error}"
+        from hsi.surface import chat, pages
+
+        return (pages.plain if caller.local else pages.markdown)(chat.answer(raw, caller))
+    except Exception:
+        logging.getLogger(__name__).exception("/self-improvement failed")
+        return "error: that failed. `hermes logs` and `hermes self-improvement status` say more."

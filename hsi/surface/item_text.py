@@ -1,0 +1,51 @@
+"""Items as a chat shows them."""
+
+from collections.abc import Iterable
+
+from hsi.domain.feedback import Item
+from hsi.reporting.line import ago, brief, diff_lines, first_diff_lines
+from hsi.surface.pages import COMMAND, Block, Row, quoted
+
+_DIFF_LINES = 8
+_LINE_CHARS = 240
+
+
+def summary(item: Item) -> Block:
+    """With the words behind it, and why it stands as it does."""
+    return [Row(), _heading(item), *quoted(*(brief(fact, _LINE_CHARS) for fact in _facts(item)))]
+
+
+def with_diff(item: Item) -> Block:
+    shown = [_clipped(str(line)) for line in first_diff_lines(item.diff, "", _DIFF_LINES)]
+    cut = shown != list(map(str, diff_lines(item.diff, "")))
+    return [*summary(item), *quoted(*shown), *[Row(f"All of it: `{COMMAND} show {item.short_id}`")] * cut]
+
+
+def whole(item: Item) -> list[Block]:
+    steps = [Row(f"`{COMMAND} {verb} {item.short_id}`") for verb in item.actions]
+    return [[_heading(item)], *([row] for row in quoted(*_facts(item), *diff_lines(item.diff, ""))), steps]
+
+
+def one_line(item: Item) -> Block:
+    return [_heading(item), *quoted(brief(item.lesson or item.words or item.reason, 160))]
+
+
+def how_to_answer(items: Iterable[Item]) -> Row:
+    verbs = dict.fromkeys(verb for item in items for verb in item.actions)
+    return Row(f"Answer with `{COMMAND}` and one of: " + ", ".join(f"`{verb} ID`" for verb in (*verbs, "show")) + ".")
+
+
+def _clipped(line: str) -> str:
+    """Unlike `brief`, it keeps the indentation."""
+    return line if len(line) <= _LINE_CHARS else line[: _LINE_CHARS - 1] + "…"
+
+
+def _heading(item: Item) -> Row:
+    status = item.status + " (from a dry run)" * item.preview
+    target = f"`{brief(item.target.replace('`', ''), 80)}`" if item.target else ""
+    return Row(" · ".join(filter(None, (f"`{item.short_id}` {status}", target, ago(item.at)))))
+
+
+def _facts(item: Item) -> list[str]:
+    facts = {"Lesson": item.lesson, "From": item.words, "Reason": item.reason}
+    return [f"{name}: {text}" for name, text in facts.items() if text]
