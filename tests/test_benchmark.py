@@ -1,11 +1,12 @@
-"""The mechanics of `./run bench scenarios`, against a scripted model."""
+"""The mechanics of `./run bench scenarios` and `later`, against a scripted model."""
 
 import json
 import tempfile
 
 import pytest
-from scripted import Scripted
+from scripted import Scripted, bearing
 
+from evals.benchmarks import later
 from evals.benchmarks.scenarios import Setup, play, run
 from evals.benchmarks.scoring import Review, score, summary
 
@@ -71,3 +72,37 @@ def test_hermes_reviews_every_chat(server):
     assert "+Weigh in kg." in played.diff
     assert "Wants metric." in server.requests[-1]["messages"][0]["content"]
     assert f"{tempfile.gettempdir()}/tmp" not in json.dumps(server.requests)
+
+
+def test_every_later_label_names_a_lesson_that_its_home_holds():
+    homes = {raw["id"]: later.Home.of(raw) for raw in later.read("homes")}
+    for chat in later.read("chats"):
+        home = homes[chat["home"]]
+        assert set(chat["expect"]) <= {one.id for one in home.changes if one.change.shows_in(home.knowledge)}
+        assert set(chat["expect"].values()) <= set(later.BY_WEIGHT)
+
+
+def test_later_judgements_are_counted_against_their_labels(server, capsys):
+    given = [
+        bearing("followed", "uv add backoff", "with uv"),
+        bearing("followed", "pip install segno", "with uv"),
+        bearing("broken", "git tag v3.8.1", "CHANGELOG"),
+        bearing("said_again", "BEFORE the tag", "CHANGELOG"),
+        bearing("undo", "undo the last change", "c7"),
+    ]
+    server.respond = Scripted(bearings=lambda question: [one for answer in given for one in answer(question)])
+    assert later.run(server.base_url, "scripted")
+    out = capsys.readouterr().out
+    assert "followed    right: 1 of 2 given; found: 1 of " in out
+    assert "broken      right: 0 of 0 given" in out
+    assert "said_again  right: 1 of 1 given" in out
+    assert "miss in backend-2, uv: labelled broken, given followed" in out
+    assert "miss in backend-9, oncall: labelled nothing, given undo" in out
+    assert "miss in backend-1," not in out
+    assert not any(chat["why"] in json.dumps(server.requests) for chat in later.read("chats"))
+
+
+def test_an_unusable_answer_fails_the_later_benchmark(server, capsys):
+    server.respond = Scripted(FindLessons=lambda question: "No." if "Priya" in question.user else None)
+    assert not later.run(server.base_url, "scripted")
+    assert "backend-1 to backend-10: " in capsys.readouterr().out

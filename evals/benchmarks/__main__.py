@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 SPEED = ("hooks", "scale", "health", "secrets")
-JUDGEMENT = ("dev", "tuning", "fresh", "rehearsal")
+JUDGEMENT = ("dev", "tuning", "fresh", "rehearsal", "later")
 NAMES = (*SPEED, *JUDGEMENT, "scenarios")
 
 
@@ -56,6 +56,8 @@ def main() -> int:
                 print(f"{what:64} {measured:7.2f}  limit {limit:g}{'  OVER' * (measured > limit)}", flush=True)
         elif name == "rehearsal":
             module(name).run(args.base_url, args.model)
+        elif name == "later":
+            over |= not module(name).run(args.base_url, args.model)
         else:
             path = args.file if name == "scenarios" else Path(__file__).parents[1] / "scenarios" / f"{name}.jsonl"
             bench = module("scenarios")
