@@ -12,6 +12,7 @@ from hsi.host import dependencies
 from hsi.host.probe import probe
 from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
+from hsi.host.tab import link_tab
 from hsi.store.files import runtime_dir
 from hsi.store.overlays import activate, outdated_seeds, read_overlays, seed_overlays
 
@@ -53,6 +54,8 @@ def setup(
     outdated = outdated_seeds(home)
     if outdated and not check:
         activate(home, {role: seed_overlays()[role] for role in outdated}, "seed")
+    if not check:
+        link_tab(home)
     overlays = read_overlays(home)
     problems = [f"this Hermes has no {missing.function}, so '{missing.action}' is off" for missing in probe()]
     problems += filter(None, [lacking, *overlays.problems])

@@ -1,23 +1,20 @@
 """Answers for the agent: under 2 KB, and never evidence, decisions or prompts, which would enter its context."""
 
 import json
-import os
 import subprocess
-import sys
 import tempfile
 import threading
-from pathlib import Path
 from typing import Any
 
 import pydantic
 
-import hsi
 from hsi.commands.report import report
 from hsi.commands.status import status
 from hsi.domain.errors import HsiError
 from hsi.domain.value import Value
 from hsi.host.runtime import hermes_home
 from hsi.store.files import first_problem, private_dir, runtime_dir, save
+from hsi.surface.child import start
 
 WAIT_SECONDS = 240  # Hermes abandons a tool call after 420
 MAX_BYTES = 2000
@@ -26,15 +23,6 @@ _SHOWN = (
     "overlay_candidate_set", "verdicts",
 )  # fmt: skip
 _COUNTED = ("changes", "runs", "changed_skills", "changed_memories", "warnings", "needs_user", "notices", "inbox")
-# A directory plugin is not on sys.path, and putting its folder there would shadow Hermes's own modules.
-_CHILD = """
-import importlib.util, sys
-spec = importlib.util.spec_from_file_location("hsi", sys.argv[1])
-sys.modules["hsi"] = module = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(module)
-from hsi.surface.cli import main
-sys.exit(main(sys.argv[2:]))
-"""
 
 
 class _Arguments(Value):
@@ -61,20 +49,12 @@ def answer(command: str, given: dict[str, Any]) -> str:
 
 def _in_child(command: str, arguments: _Arguments) -> dict[str, Any]:
     """The run survives a tool call's time limit, and DSPy stays out of the agent's process."""
-    argv = [sys.executable, "-P", "-c", _CHILD, str(Path(hsi.__file__)), command, "--json"]
+    argv = [command, "--json"]
     argv += ["--dry-run"] * arguments.dry_run
     argv += [] if arguments.since_hours is None else [f"--since-hours={arguments.since_hours}"]
     home = hermes_home()
-    path = os.pathsep.join(entry for entry in sys.path if entry)  # Hermes may run from a checkout
     with tempfile.TemporaryFile(dir=private_dir(runtime_dir(home) / "cache")) as output:
-        child = subprocess.Popen(
-            argv,
-            env=os.environ | {"HERMES_HOME": str(home), "PYTHONPATH": path, "PYTHONUTF8": "1"},
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        child = start("hsi.surface.cli", argv, home, stdout=output)
         try:
             child.wait(WAIT_SECONDS)
         except subprocess.TimeoutExpired:
