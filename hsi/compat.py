@@ -15,7 +15,7 @@ from hsi.domain.value import digest
 _VARIABLE = re.compile(r"(?:~|\.)?/[\w./-]+|\b[0-9a-f]{8,}\b|\d+", re.ASCII)
 _COMPLAINT = re.compile(r"error|fatal|unknown|invalid|not found|no such|denied|fail|エラー|错误|오류", re.IGNORECASE)
 _PRELUDE = re.compile(r"^\s*(?:(?:cd|source|export) [^&;\n]*(?:&&|;)\s*|\w+=\S* +|sudo +(?!-)|\$ +)*")
-_FILTER = re.compile(r"(?:\s*2>&1|\s*\| *(?:tail|head|cat|less)\b[^|;&\n]*|\s*\|\| *true)+$")
+_FILTER = re.compile(r"(?:2>&1|\|\| *true|\| *(?:tail|head|cat|less)\b(?:(?!2>&1)[^|;&\n])*)\s*")
 _SUBCOMMAND = re.compile(r"[a-z][a-z:_-]*|\S+\.(?:py|sh|js|ts|rb)")
 _LOOKING = re.compile(
     "ls|ll|cat|head|tail|less|grep|rg|find|which|type|whereis|man|pwd|cd|echo|printf|wc|stat|file|tree"
@@ -57,8 +57,10 @@ def failure_signature(tool: str, command: str | None, output: str) -> str:
 
 def _shape(command: str) -> str:
     command = command.replace("\\\n", " ").strip()
-    command = _FILTER.sub("", command) if "|" in command or ">" in command else command
-    words = _PRELUDE.sub("", command, count=1).split(None, 2) or [""]
+    starts, end = {found.end(): found.start() for found in _FILTER.finditer(command)}, len(command)
+    while end in starts:  # the released pattern ended in +$, which cuts the same but in quadratic time
+        end = starts[end]
+    words = _PRELUDE.sub("", command[:end].rstrip(), count=1).split(None, 2) or [""]
     name = words[0].rpartition("/")[2]
     if len(words) > 1 and not _LOOKING.fullmatch(name) and _SUBCOMMAND.fullmatch(words[1]):
         return f"{name} {words[1].rpartition('/')[2]}"
