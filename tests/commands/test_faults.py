@@ -169,7 +169,9 @@ def test_the_agent_overwrites_the_skill_just_after_our_write(home, monkeypatch):
     build_home(home, stale_home())
     theirs, write = skill_file(home).read_text() + "4. The agent's own step.\n", writer.write_skill_file
     with monkeypatch.context() as patched:
-        patched.setattr(writer, "write_skill_file", lambda edit: (write(edit), skill_file(home).write_text(theirs))[0])
+        patched.setattr(
+            writer, "write_skill_file", lambda *args: (write(*args), skill_file(home).write_text(theirs))[0]
+        )
         result = improve(chat=Scripted())
     assert ("collision" in result.decisions[0].reason, result.changed_skills) == (True, ())
     next_run_is_clean(home)
