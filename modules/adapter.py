@@ -26,7 +26,7 @@ def _sketch(annotation: Any) -> str:
         return _json("|".join(get_args(annotation)))
     if get_origin(annotation) is list:
         return f"[{_sketch(get_args(annotation)[0])}]"
-    if isinstance(annotation, type) and issubclass(annotation, pydantic.BaseModel):
+    if isinstance(annotation, type) and issubclass(annotation, pydantic.BaseModel) and annotation is not dspy.Reasoning:
         return _object(annotation.model_fields)
     return {bool: "true|false", int: "1"}.get(annotation, '"…"')
 

@@ -10,13 +10,21 @@ from hsi.domain.decision import Decision, Fact
 from hsi.domain.evidence import Evidence
 from hsi.domain.lesson import Lesson
 from hsi.domain.roles import Role
-from hsi.guards.lessons import grounded, stands_in
+from hsi.guards.lessons import grounded, placed, stands_in
 from hsi.guards.upkeep import exact_change
 from hsi.modules.flow import Flow
+from hsi.modules.inputs import as_lesson
 from hsi.modules.options import Offer
 from hsi.modules.predict import Unparsed
 
 _CHATS = ("conversation", "failure", "workflow")
+
+
+class _Extracted(dspy.Prediction):
+    @property
+    def labels(self) -> list[str]:
+        """DSPy has a method of this name, which would hide the field."""
+        return list(self["labels"])
 
 
 def alone(flow: Flow, role: Role, evidence: Evidence, decision: Decision, change: Change | None) -> dspy.Prediction:
@@ -58,14 +66,18 @@ def _reviewed(flow: Flow, evidence: Evidence) -> dspy.Prediction:
         knowledge = knowledge.model_copy(update={given.store: (*knowledge.entries(given.store), given.entry)})
     note = knowledge.current(given)
     finding, _ = _answered("memory_gap_extractor", flow.extractor.review_entries([note], knowledge).get(note))
-    return dspy.Prediction(facts=[Fact(text=note.text, type=finding.type, source=note.id)], labels=[finding.type])
+    return _Extracted(facts=[Fact(text=note.text, type=finding.type, source=note.id)], labels=[finding.type])
 
 
 def _extracted(flow: Flow, evidence: Evidence) -> dspy.Prediction:
     """`facts` has what would be written now, `labels` a type for each message, and `lessons` the hints too."""
     chat = transcript_of(evidence)
     answer = flow.extractor([chat], flow.desk.knowledge)
-    lessons = [lesson for lesson, problem in map(grounded, answer.lessons) if not problem]
+    lessons = [
+        lesson
+        for lesson, problem in (grounded(placed(as_lesson(one), [chat])) for one in answer.lessons)
+        if not problem
+    ]
 
     def source(lesson: Lesson) -> str:
         quoted = [turn.text for turn in lesson.turns if any(stands_in(quote, turn) for quote in lesson.quotes)]
@@ -80,4 +92,4 @@ def _extracted(flow: Flow, evidence: Evidence) -> dspy.Prediction:
             kind: Any = "user_pref" if bearing.entry.store == "user" else "environment_fact"
             facts.append(Fact(text=said.text, type=kind, source=said.id, relation="repeats", related=bearing.entry))
     labels = [next((fact.type for fact in facts if fact.source == said.id), "request") for said in evidence.said]
-    return dspy.Prediction(facts=facts, labels=labels, lessons=lessons, bearings=answer.bearings)
+    return _Extracted(facts=facts, labels=labels, lessons=lessons, bearings=answer.bearings)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from hsi.domain.change import Change
 from hsi.domain.decision import Proposal
@@ -26,6 +26,8 @@ R = TypeVar("R")
 @dataclass
 class Desk:
     """`improve` works at a subclass, which writes changes and keeps its progress."""
+
+    unattended: ClassVar[bool] = False  # if so, a fault costs one item and is not raised
 
     knowledge: Knowledge
     past: Past = field(default_factory=Past)

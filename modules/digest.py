@@ -18,7 +18,8 @@ def shown_turn(turn: Turn, scale: float = 1.0, answered: bool = False) -> tuple[
     """Its label and its text. An assistant's turn that the user `answered` tells what the answer means."""
 
     def cut(text: str, chars: int) -> str:
-        return both_ends(re.sub(r"[ \t]{2,}", " ", text), int(chars * scale))
+        padded = "  " in text or "\t" in text
+        return both_ends(re.sub(r"[ \t]{2,}", " ", text) if padded else text, int(chars * scale))
 
     if turn.speaker == "user":
         return "user", both_ends(turn.text, 600) if turn.seen else turn.text

@@ -11,6 +11,8 @@ from hsi.domain.knowledge import MAX_DESCRIPTION_CHARS, SKILL_FILE, Knowledge, N
 from hsi.domain.lesson import Lesson
 from hsi.guards.upkeep import redescribed
 from hsi.modules.adapter import render_inputs
+from hsi.modules.inputs import as_knowledge, as_lesson, as_value
+from hsi.modules.options import for_memory
 from hsi.modules.role import RoleModule
 from hsi.modules.shown import entries_by_id, for_writing
 from hsi.modules.target_resolver import skill_name
@@ -31,12 +33,22 @@ class Editor(RoleModule):
     role = "editor"
 
     def forward(
-        self, lesson: Lesson, decision: Decision, knowledge: Knowledge, refused: str = "", newer: Collection[str] = ()
+        self,
+        lesson: Lesson | str,
+        decision: Decision | str | None = None,
+        knowledge: Knowledge | None = None,
+        refused: str = "",
+        newer: Collection[str] = (),
     ) -> dspy.Prediction:
         """Returns `change`, which has no edits if none is needed, `retired`, `problem` and `prompt_chars`.
 
+        In the place of a `decision`, a name is the skill to patch or to make, and None stands for memory.
         `newer` has the ids of the entries that are later than the lesson.
         """
+        lesson, knowledge = as_lesson(lesson), as_knowledge(knowledge)
+        if isinstance(decision, str):
+            decision = Decision(action="mutate_skill" if knowledge.skill(decision) else "create_skill", skill=decision)
+        decision = as_value(Decision, decision or for_memory(lesson).options[0], "decision")
         skill, shown = knowledge.skill(decision.skill), for_writing(lesson)
         try:
             if skill and decision.operation == "describe":
@@ -50,7 +62,7 @@ class Editor(RoleModule):
                 return _drafted(self._new_skill(decision.skill, lesson, knowledge, refused), (), shown)
             entries = entries_by_id(knowledge)
             listed = {key + " (newer)" * (note.id in newer): note.shown for key, note in entries.items()}
-            answer = self.predict(entries=listed, lesson=shown, refused=refused)
+            answer = self.ask("predict", entries=listed, lesson=shown, refused=refused)
             store = (decision.fact and decision.fact.store) or "memory"
             return _drafted(_entry_change(answer.edits, entries, store), answer.retired, listed | shown)
         except _Unusable as problem:
@@ -70,13 +82,13 @@ class Editor(RoleModule):
             return change
         needed = -change.applied_to(knowledge).room(store)
         listed = {key: note.text for key, note in entries.items()}
-        answer = self.compact(entries=listed, characters_needed=needed, refused=refused)
+        answer = self.ask("compact", entries=listed, characters_needed=needed, refused=refused)
         steps = _rewritten((entries[edit.entry], edit.text) for edit in answer.edits if edit.entry in entries)
         return change.model_copy(update={"edits": (*steps, *change.edits), "compaction": len(steps)})
 
     def _patch(self, skill: Skill, lesson: Lesson, refused: str) -> dspy.Prediction:
         files = _lines(skill, lesson, self.context_chars)
-        answer = self.patch(files=files, lesson=for_writing(lesson), refused=refused)
+        answer = self.ask("patch", files=files, lesson=for_writing(lesson), refused=refused)
         by_file: dict[str, list[LineEdit]] = {}
         for edit in answer.edits:
             file, line = edit.file or SKILL_FILE, LineEdit(edit.first, edit.last, edit.text, edit.op == "insert_after")
@@ -95,7 +107,7 @@ class Editor(RoleModule):
         return _drafted(_skill_change("patch", skill.name, edits, lesson), answer.retired, files)
 
     def _new_skill(self, suggested: str, lesson: Lesson, knowledge: Knowledge, refused: str) -> Change:
-        answer = self.draft(suggested_name=suggested, lesson=for_writing(lesson), refused=refused)
+        answer = self.ask("draft", suggested_name=suggested, lesson=for_writing(lesson), refused=refused)
         # Other lessons are on their way to the suggested name.
         name = suggested if suggested and suggested not in knowledge.taken_names else skill_name(answer.name)
         description, body = " ".join(answer.description.split()), f"{answer.body.strip()}\n"
@@ -106,10 +118,10 @@ class Editor(RoleModule):
 
     def _description(self, skill: dict[str, str], requests: list[str], refused: str) -> str:
         """Models cannot count characters, so one that is too long is sent back once, and then cut at a word."""
-        text = self.describe(skill=skill, missed_requests=requests, refused=refused).description
+        text = self.ask("describe", skill=skill, missed_requests=requests, refused=refused).description
         if len(text) > MAX_DESCRIPTION_CHARS:
             refused = f"“{text}” has {len(text)} characters"
-            text = self.describe(skill=skill, missed_requests=requests, refused=refused).description
+            text = self.ask("describe", skill=skill, missed_requests=requests, refused=refused).description
         return next(iter(textwrap.wrap(text, MAX_DESCRIPTION_CHARS)), "")
 
 

@@ -9,6 +9,7 @@ from hsi.domain.lesson import Lesson
 from hsi.domain.transcript import day
 from hsi.guards.lessons import owners_quotes, stands_in
 from hsi.modules.digest import shown_turn
+from hsi.modules.inputs import as_lesson, as_value
 from hsi.modules.role import RoleModule
 from hsi.text.words import both_ends
 
@@ -18,15 +19,18 @@ class Evaluator(RoleModule):
 
     role = "evaluator"
 
-    def forward(self, lesson: Lesson, change: Change) -> dspy.Prediction:
-        """Returns `verdict`, `reason` and `holds_secret`."""
+    def forward(self, lesson: Lesson | str, change: Change | str) -> dspy.Prediction:
+        """Returns `verdict`, `reason` and `holds_secret`. A text in the place of a change is a new entry of memory."""
+        if isinstance(change, str):
+            change = Change(kind="add", target="memory", edits=(Edit(place="memory", after=change),))
+        lesson, change = as_lesson(lesson), as_value(Change, change, "change")
         before: dict[str, str] = {}
         after: dict[str, str] = {}
         for edit in change.edits:
             for shown, text in zip((before, after), _passages(edit), strict=True):
                 shown[edit.target] = f"{shown.get(edit.target, '')}\n{text}".strip()
         after = {place: text or "(removed)" for place, text in after.items()}
-        answer = self.predict(lesson=lesson.text, cited_turns=_cited(lesson), before=before, after=after)
+        answer = self.ask("predict", lesson=lesson.text, cited_turns=_cited(lesson), before=before, after=after)
         if answer.holds_secret:
             return dspy.Prediction(verdict="revise", reason="the text holds a secret", holds_secret=True)
         faults = [f"{name}: {answer[name]}" for name in ("unsupported", "lost") if answer[name]]

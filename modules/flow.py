@@ -8,19 +8,20 @@ from hsi.domain.decision import Proposal
 from hsi.domain.evidence import Evidence
 from hsi.domain.lesson import Lesson
 from hsi.domain.transcript import Transcript
-from hsi.guards.lessons import grounded
+from hsi.guards.lessons import grounded, placed
 from hsi.lm.meter import Refused
 from hsi.modules import digest
 from hsi.modules.desk import Desk, overlapped
 from hsi.modules.editor import Editor
 from hsi.modules.evaluator import Evaluator
+from hsi.modules.inputs import as_lesson
 from hsi.modules.memory_gap_extractor import MemoryGapExtractor
 from hsi.modules.options import Offer, about, entry_options, lesson_options, upkeep_options
 from hsi.modules.planner import Choice, Planner
 from hsi.modules.planning import HINT, as_one, foregone, grouped, planned, without_repeats
 from hsi.modules.predict import Unparsed
 from hsi.modules.target_resolver import TargetResolver
-from hsi.modules.writing import Writing
+from hsi.modules.writing import Guard, Writing
 from hsi.observe.redact import MASK, clip
 from hsi.sources.chats import record_of_chat
 from hsi.sources.consequences import objections
@@ -38,6 +39,7 @@ class Flow:
     editor: Editor
     evaluator: Evaluator
     desk: Desk
+    guards: Sequence[Guard] = ()
 
     def run(self, chats: Sequence[Transcript], upkeep: Sequence[Evidence] = ()) -> None:
         lessons = self.read(chats)
@@ -56,17 +58,18 @@ class Flow:
 
         def extract(some: Sequence[Transcript]) -> Any:
             answer = self.extractor(some, knowledge, changes)
-            desk.answered(some, [one for one, problem in map(grounded, answer.lessons) if not problem], answer.bearings)
-            return answer
+            checked = [grounded(placed(as_lesson(lesson), some)) for lesson in answer.lessons]
+            desk.answered(some, [lesson for lesson, problem in checked if not problem], answer.bearings)
+            return checked, answer.bearings
 
         for answers in overlapped(ask, digest.calls(chats, self.extractor.context_chars), desk.parallel):
             for group, answer in answers:
                 if isinstance(answer, str):
                     self._undecided(record_of_chat(group[0]), answer)
                     continue
-                checked = [grounded(lesson) for lesson in answer.lessons]
+                checked, bearings = answer
                 found = [lesson for lesson, problem in checked if not problem]
-                desk.have_read(group, found, answer.bearings)
+                desk.have_read(group, found, bearings)
                 lessons += found
                 for lesson, problem in (pair for pair in checked if pair[1]):
                     desk.settle(about(lesson, "block", problem, final=True))
@@ -167,7 +170,7 @@ class Flow:
     def _write(self, group: list[Proposal]) -> None:
         """Lessons that fail together get a chance each, so that a bad one takes no other with it."""
         plan = as_one(group) if len(group) > 1 else group[0]
-        writing = Writing(self.editor, self.evaluator, self.desk.knowledge, self.desk.past)
+        writing = Writing(self.editor, self.evaluator, self.desk.knowledge, self.desk.past, self.guards)
         proposal = self._tried(lambda: writing.finish(plan))
         if isinstance(proposal, str):
             proposal = plan.ended("defer", proposal, undecided=True, inbox=False)
@@ -197,6 +200,8 @@ class Flow:
             self.desk.refused(refusal)
             return str(refusal)
         except (ValueError, LookupError) as error:
+            if not self.desk.unattended:
+                raise
             return f"this item could not be handled: {clip(repr(error), 200)}"
 
     def _undecided(self, evidence: Evidence, reason: str, **more: Any) -> None:

@@ -10,6 +10,7 @@ from hsi.domain.transcript import Transcript, Turn, day
 from hsi.domain.value import digest
 from hsi.guards.lessons import stands_in
 from hsi.modules.digest import Digest
+from hsi.modules.inputs import Chats, as_chats, as_knowledge
 from hsi.modules.role import RoleModule
 from hsi.modules.shown import entries_by_id
 from hsi.observe.redact import redact
@@ -27,13 +28,14 @@ class MemoryGapExtractor(RoleModule):
     role = "memory_gap_extractor"
 
     def forward(
-        self, chats: Sequence[Transcript], knowledge: Knowledge, changes: Sequence[Episode] = ()
+        self, chats: Chats, knowledge: Knowledge | None = None, changes: Sequence[Episode] = ()
     ) -> dspy.Prediction:
         """Returns `lessons`, and the `bearings` of these chats on what is stored and on our earlier `changes`."""
+        chats, knowledge = as_chats(chats), as_knowledge(knowledge)
         pages, entries = Digest(chats, self.context_chars), entries_by_id(knowledge)
         ours = {f"c{number}": episode for number, episode in enumerate(_worth_showing(changes, chats), 1)}
         stored = {key: note.shown for key, note in entries.items()} | {key: _in_short(e) for key, e in ours.items()}
-        answer = self.predict(stored=stored, chats=pages.shown)
+        answer = self.ask("predict", stored=stored, chats=pages.shown)
         authors = {note: episode.id for episode in changes for note in episode.change.written_notes(knowledge)}
         authors |= {key: episode.id for key, episode in ours.items()}
         lessons = {lesson.id: lesson for found in answer.lessons if (lesson := _lesson(found, pages))}
@@ -50,7 +52,7 @@ class MemoryGapExtractor(RoleModule):
         """What each of the notes is, and the other entry that it has a problem with."""
         entries = entries_by_id(knowledge)
         asked = [key for key, note in entries.items() if note in notes]
-        answer = self.review(entries={key: note.shown for key, note in entries.items()}, review=asked)
+        answer = self.ask("review", entries={key: note.shown for key, note in entries.items()}, review=asked)
         return {
             entries[found.entry]: (found, entries.get(found.other) if found.other != found.entry else None)
             for found in answer.findings

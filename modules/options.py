@@ -37,12 +37,17 @@ def about(lesson: Lesson, bucket: str = "skip", reason: str = "", **more: object
     )
 
 
+def for_memory(lesson: Lesson) -> Offer:
+    kind: FactType = "user_pref" if lesson.scope == "user" else "environment_fact"
+    entry = Decision(action="mutate_memory", lesson=lesson, fact=Fact(text=lesson.text, type=kind, source=lesson.id))
+    return Offer(about(lesson).evidence, (entry,))
+
+
 def lesson_options(lesson: Lesson, target: Resolved | None) -> Offer | Proposal:
     """`target` is None for a lesson that no skill could hold."""
     ended = about(lesson)
     base = ended.decision.model_copy(update={"operation": "memory_to_skill" if lesson.entry else None})
-    kind: FactType = "user_pref" if lesson.scope == "user" else "environment_fact"
-    entry = Decision(action="mutate_memory", lesson=lesson, fact=Fact(text=lesson.text, type=kind, source=lesson.id))
+    [entry] = for_memory(lesson).options
     if lesson.scope == "persona":
         reason = "the agent's persona is yours to write; add this to SOUL.md"
         return about(lesson, "defer", reason, needs_user=lesson.sure == "stated", final=True)

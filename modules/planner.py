@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import dspy
@@ -9,7 +9,8 @@ from hsi.domain.lesson import Earlier, Lesson
 from hsi.domain.past import Past
 from hsi.domain.value import Value
 from hsi.guards.lessons import owners_quotes
-from hsi.modules.options import Offer
+from hsi.modules.inputs import Lessons, as_knowledge, as_lesson
+from hsi.modules.options import Offer, for_memory
 from hsi.modules.role import RoleModule
 from hsi.text.words import both_ends, nearest, shorten
 
@@ -35,10 +36,16 @@ class Planner(RoleModule):
 
     role = "planner"
 
-    def forward(self, offers: Sequence[Offer], knowledge: Knowledge, past: Past | None = None) -> dspy.Prediction:
-        """Returns `choices`: a `Choice` by evidence id."""
-        past = past or Past()
-        items = {f"i{number}": offer for number, offer in enumerate(offers, 1)}
+    def forward(
+        self, offers: Sequence[Offer] | Lessons, knowledge: Knowledge | None = None, past: Past | None = None
+    ) -> dspy.Prediction:
+        """Returns `choices`: a `Choice` by evidence id. A lesson in the place of an offer is offered for memory."""
+        past, knowledge = past or Past(), as_knowledge(knowledge)
+        given: Iterable[Any] = [offers] if isinstance(offers, str | Lesson) else offers
+        items = {
+            f"i{number}": one if isinstance(one, Offer) else for_memory(as_lesson(one))
+            for number, one in enumerate(given, 1)
+        }
         lessons = {key: offer.lesson for key, offer in items.items() if offer.lesson}
         earlier = {f"e{number}": one for number, one in enumerate(_related(list(lessons.values()), past.earlier), 1)}
         known = earlier | {
@@ -54,7 +61,8 @@ class Planner(RoleModule):
                 return {}
             return {"order": order[one.at], "chat": chats.index(one.lesson.chats[:1]) + 1 if one.lesson else 0}
 
-        answer = self.predict(
+        answer = self.ask(
+            "predict",
             earlier={
                 key: {one.status: shorten(one.text, 300), "reason": shorten(one.reason, 200)} | placed(key)
                 for key, one in earlier.items()

@@ -7,6 +7,7 @@ from hsi.compat import fact_of, record_of
 from hsi.domain.decision import Proposal
 from hsi.domain.lesson import Lesson
 from hsi.domain.past import Past
+from hsi.domain.value import digest
 from hsi.guards.fixes import failure_in
 from hsi.modules.options import Offer
 from hsi.modules.planner import Choice
@@ -18,6 +19,8 @@ _JOINED_AT_MOST = 4
 def foregone(offer: Offer, past: Past) -> Choice | None:
     """The choice that needs no planner: the user has made it, or is going to."""
     lesson, first = offer.lesson, offer.options[0]
+    if lesson and lesson.unheeded and past.saved.get(digest(lesson.unheeded), 0) > lesson.at:
+        return Choice(action="skip", reason="the agent stored it after you said this")
     if lesson and (lesson.kept or lesson.unheeded):
         return Choice(action=first.action, reason="you asked to keep it" if lesson.kept else "you had to say it again")
     if first.operation == "restore" and offer.evidence.strength == "weak":
@@ -81,7 +84,9 @@ def without_repeats(plans: Sequence[Proposal], choices: Mapping[str, Choice]) ->
         early, late = result[first], result[last]
         old, new = early.decision.lesson, late.decision.lesson
         both_written = early.bucket == late.bucket == "apply" and early.inbox == late.inbox
-        if old and new and both_written and {(old.id, new.id), (new.id, old.id)} & alike and old.sure == new.sure:
+        if not (old and new and both_written and old.sure == new.sure):
+            continue
+        if {(old.id, new.id), (new.id, old.id)} & alike or (old.unheeded and old.unheeded == new.unheeded):
             result[first] = early.ended("skip", "a later lesson says the same", inbox=False)
             result[last] = _with_lesson(late, new.joined([old]))
     return result

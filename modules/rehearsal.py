@@ -9,9 +9,7 @@ from hsi.domain.change import Edit
 from hsi.domain.decision import Proposal
 from hsi.domain.evidence import Failure
 from hsi.domain.rehearsal import Rehearsal, Use
-from hsi.lm.engine import caller
-from hsi.modules.adapter import CompactAdapter
-from hsi.modules.predict import Unparsed, redacted
+from hsi.modules.predict import asking, redacted
 from hsi.text import shell
 from hsi.text.markdown import first_body_line, section
 
@@ -31,8 +29,8 @@ class NextCommand(dspy.Signature):
 class Rehearser:
     """The stand-in is no part of the program, so no optimiser ever tunes it. It never sees the recovery."""
 
-    def __init__(self) -> None:
-        self._predict = dspy.Predict(NextCommand)
+    def __init__(self, lm: dspy.BaseLM | None = None) -> None:
+        self._predict, self._lm = dspy.Predict(NextCommand), lm
 
     def rehearse(self, proposal: Proposal, uses: Sequence[Use] = ()) -> Rehearsal:
         """`uses` are earlier moments at which the skill worked."""
@@ -84,17 +82,11 @@ class Rehearser:
     def _next(self, text: str, line: int, moment: Use) -> str:
         about = " ".join([moment.request, *moment.steps_before[-1:]])
         lines = section(text, first_body_line(text), about, SHOWN_CHARS, line)
-        token = caller.set(("rehearsal", "editor"))
-        try:
-            with dspy.context(adapter=CompactAdapter()):
-                done = list(moment.steps_before) or ["(nothing yet)"]
-                answer = self._predict(
-                    **redacted({"skill": list(lines.values()), "request": moment.request, "already_run": done})
-                )
-        except dspy.AdapterParseError as error:
-            raise Unparsed("the stand-in's reply in rehearsal could not be used") from error
-        finally:
-            caller.reset(token)
+        done = list(moment.steps_before) or ["(nothing yet)"]
+        inputs = redacted({"skill": list(lines.values()), "request": moment.request, "already_run": done})
+        # Out of the trace, where DSPy's optimisers would look for this predictor in the program.
+        with asking("rehearsal", "editor"), dspy.context(lm=self._lm or dspy.settings.lm, trace=[]):
+            answer = self._predict(**inputs)
         quoted = next(
             (command for _, command in shell.commands_in(answer.command)), None
         )  # in a whole line of the skill

@@ -1,5 +1,6 @@
 """What the five roles share: one overlay, with a section for each predictor."""
 
+import asyncio
 import re
 from itertools import takewhile
 from typing import Any, ClassVar
@@ -7,8 +8,8 @@ from typing import Any, ClassVar
 import dspy
 
 from hsi.domain.overlay import tidy
-from hsi.domain.roles import Role
-from hsi.modules.predict import RolePredict
+from hsi.domain.roles import ROUTE_OF, Role
+from hsi.modules.predict import RolePredict, asking, redacted
 from hsi.signatures import KERNELS
 from hsi.store.overlays import seed_overlays
 
@@ -50,10 +51,43 @@ class RoleModule(dspy.Module):
         for name, text in sections(self.role, self._written).items():
             setattr(self, name, RolePredict(self.role, KERNELS[self.role][name], text))
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A module that takes a predictor's place, such as a `ChainOfThought`, takes over its kernel and overlay."""
+        if isinstance(value, dspy.Module) and name in self.__dict__ and (kernel := KERNELS[self.role].get(name)):
+            for predict in value.predictors():
+                if type(predict) is dspy.Predict and kernel.output_fields.keys() <= predict.signature.fields.keys():
+                    RolePredict.adopt(predict, self.role, kernel, self._sections()[name])
+        super().__setattr__(name, value)
+
+    def ask(self, job: str, **inputs: Any) -> dspy.Prediction:
+        """Calls the predictor of that name, or whatever stands in its place."""
+        predictor = getattr(self, job)
+        with asking(self.role, ROUTE_OF[self.role]):
+            return predictor(**(inputs if isinstance(predictor, RolePredict) else redacted(inputs)))
+
+    async def aforward(self, *args: Any, **inputs: Any) -> dspy.Prediction:
+        return await asyncio.to_thread(self.forward, *args, **inputs)
+
     @property
     def overlay(self) -> str:
-        texts = {name: getattr(self, name).signature.instructions for name in KERNELS[self.role]}
+        texts = self._sections()
         return self._written if texts == sections(self.role, self._written) else joined(self.role, texts)
+
+    @overlay.setter
+    def overlay(self, text: str) -> None:
+        self._written = tidy(text)
+        for job, section in sections(self.role, self._written).items():
+            for predict in self._predictors(job):
+                predict.signature = predict.signature.with_instructions(section)
+
+    def _predictors(self, job: str) -> list[RolePredict]:
+        module = getattr(self, job)
+        found = module.named_sub_modules(RolePredict) if isinstance(module, dspy.Module) else ()
+        return [predict for _, predict in found]
+
+    def _sections(self) -> dict[str, str]:
+        tuned = {job: one.signature.instructions for job in KERNELS[self.role] for one in self._predictors(job)[:1]}
+        return sections(self.role, self._written) | tuned
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_written" in state:

@@ -10,6 +10,7 @@ from hsi.domain.knowledge import Knowledge, Skill
 from hsi.domain.lesson import Lesson
 from hsi.domain.value import Value
 from hsi.guards.fixes import failure_in, stated_in
+from hsi.modules.inputs import Lessons, as_knowledge, as_lessons
 from hsi.modules.role import RoleModule
 from hsi.text.words import TermIndex, shorten
 
@@ -30,12 +31,14 @@ class TargetResolver(RoleModule):
 
     role = "target_resolver"
 
-    def forward(self, lessons: Sequence[Lesson], knowledge: Knowledge) -> dspy.Prediction:
-        """Returns `targets`: a `Resolved` by lesson id."""
+    def forward(self, lessons: Lessons, knowledge: Knowledge | None = None) -> dspy.Prediction:
+        """Returns `targets`: a `Resolved` by lesson id. A lesson that is given as a text has that as its id."""
+        lessons, knowledge = as_lessons(lessons, scope="job"), as_knowledge(knowledge)
         asked = {f"l{number}": lesson for number, lesson in enumerate(lessons, 1)}
         giving = {key: _giving_the_command(lesson, knowledge) for key, lesson in asked.items()}
         named = {name for key, lesson in asked.items() for name in (*giving[key], *lesson.loaded)}
-        answer = self.predict(
+        answer = self.ask(
+            "predict",
             skills={
                 skill.name: shorten(skill.description, 160) or "-" for skill in _shortlist(lessons, named, knowledge)
             },

@@ -1,5 +1,6 @@
 """From a plan to a finished change: editor, guards, evaluator and rehearsal, with one retry."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from hsi.compat import lesson_in
@@ -9,6 +10,7 @@ from hsi.domain.knowledge import STORES, Knowledge, Store
 from hsi.domain.lesson import Lesson
 from hsi.domain.past import Past
 from hsi.domain.transcript import Turn
+from hsi.domain.value import digest
 from hsi.guards.check import UNDONE, problems, was_undone
 from hsi.guards.risk import risk
 from hsi.guards.targets import overwrites_secret
@@ -21,6 +23,8 @@ from hsi.modules.rehearsal import Rehearser
 from hsi.observe.redact import has_secret, redact
 from hsi.text.words import shorten
 
+Guard = Callable[[Change, Knowledge], str | None]
+
 
 @dataclass
 class Writing:
@@ -28,6 +32,7 @@ class Writing:
     evaluator: Evaluator
     knowledge: Knowledge
     past: Past
+    guards: Sequence[Guard] = ()  # the user's own, beside ours
 
     def finish(self, plan: Proposal, refused: str = "") -> Proposal:
         """Given why an attempt was `refused`, this is already the retry."""
@@ -67,12 +72,14 @@ class Writing:
         return plan.model_copy(update={"decision": decision.model_copy(update=update)})
 
     def _tidies_the_review(self, proposal: Proposal, change: Change) -> bool:
-        fact, archived = proposal.decision.fact, {edit.skill for edit in change.edits if edit.archives}
-        extra = fact.related if fact and proposal.decision.operation == "deduplicate" else None
-        return change.kind != "restore" and not self.past.by_review.isdisjoint({extra.id} if extra else archived)
+        """Of two entries that say the same, its own may be the one that goes or the one that stays."""
+        pair = (proposal.evidence.note, proposal.evidence.other) if proposal.decision.operation == "deduplicate" else ()
+        about = {note.id for note in pair if note} | {edit.skill for edit in change.edits if edit.archives}
+        return change.kind != "restore" and not self.past.by_review.isdisjoint(about)
 
     def _newer(self, lesson: Lesson) -> set[str]:
-        return {note for note, at in self.past.dates.items() if at > lesson.at > 0}
+        """An entry that had to be said again needs rewording, however often it has come up since."""
+        return {note for note, at in self.past.dates.items() if at > lesson.at > 0} - {digest(lesson.unheeded)}
 
     def _attempt(self, plan: Proposal, refused: str) -> tuple[Proposal, str]:
         """How it ended, and what the editor could do better."""
@@ -91,7 +98,7 @@ class Writing:
             proposal = plan.model_copy(
                 update={"change": change, "decision": decision, "editor_prompt_chars": draft.prompt_chars}
             )
-        if found := redact("; ".join(problems(change, decision, evidence, self.knowledge, ignore_caps=True))):
+        if found := redact(self._problems(change, proposal, ignore_caps=True)):
             # A refused change is kept in the run's artifact, which is no place for a secret.
             stored = any(map(overwrites_secret, change.edits))
             kept = None if stored or any(has_secret(edit.after or "") for edit in change.edits) else change
@@ -105,11 +112,16 @@ class Writing:
             return _without_text(blocked) if review.holds_secret else blocked, review.reason * (
                 review.verdict == "revise" and not exact
             )
-        rehearsal = Rehearser().rehearse(proposal, self.past.uses.get(decision.skill, evidence.uses))
+        lm = next((predictor.lm for predictor in self.editor.predictors()), None)
+        rehearsal = Rehearser(lm).rehearse(proposal, self.past.uses.get(decision.skill, evidence.uses))
         if rehearsal.verdict == "failed":
             reason = f"rehearsal failed: {rehearsal.summary}"
             return proposal.for_the_user(reason, rehearsal=rehearsal), reason
         return proposal.model_copy(update={"rehearsal": rehearsal}), ""
+
+    def _problems(self, change: Change, proposal: Proposal, ignore_caps: bool = False) -> str:
+        found = problems(change, proposal.decision, proposal.evidence, self.knowledge, ignore_caps=ignore_caps)
+        return "; ".join(found or filter(None, (guard(change, self.knowledge) for guard in self.guards)))
 
     def _fit(self, proposal: Proposal, change: Change) -> Proposal:
         """In a full store: make room, else use the external provider, else let the fact wait."""
@@ -130,7 +142,7 @@ class Writing:
         for _ in range(2):
             try:
                 roomy = self.editor.make_room(change, store, self.knowledge, refused)
-                refused = "; ".join(problems(roomy, proposal.decision, proposal.evidence, self.knowledge))
+                refused = self._problems(roomy, proposal)
                 if not refused:
                     steps = roomy.model_copy(update={"edits": roomy.edits[: roomy.compaction]})
                     review = self.evaluator(_stored(steps, "The same facts, in fewer words."), steps)

@@ -18,9 +18,9 @@ from hsi.calibration.search import Search, example
 from hsi.domain.calibration import Grade
 from hsi.domain.chat import Chat
 from hsi.domain.errors import ModelError, UsageError
-from hsi.domain.roles import ROLES, Role
+from hsi.domain.roles import ROLES, Role, require_roles
 from hsi.domain.usage import Usage
-from hsi.lm.engine import Engine, chat_lm
+from hsi.lm.engine import by_route, chat_lm
 from hsi.lm.litellm_chat import litellm_chat
 from hsi.lm.meter import BudgetSpent, Meter, Outage
 from hsi.lm.recording import recording, replaying
@@ -44,12 +44,14 @@ def model(
     """An LM for the program.
 
     Args:
-        name: a litellm model string, or a function from `ChatRequest` to `ChatReply`.
+        name: a litellm model string, a `dspy.LM`, or a function from `ChatRequest` to `ChatReply`.
         base_url: of an OpenAI-compatible endpoint.
         record: a file to append the model's replies to.
         replay: a file of recorded replies. The model, if there is one, is asked only for what is missing.
     """
     chat = litellm_chat(name, base_url) if isinstance(name, str) else name
+    if isinstance(chat, dspy.BaseLM):
+        chat = by_route(chat)["editor"]
     if chat and record:
         chat = recording(chat, Path(record))
     if replay:
@@ -70,10 +72,9 @@ def metric(gold: Any, pred: Any, trace: Any = None, pred_name: Any = None, pred_
 
 
 def _metered(lm: dspy.LM | None, meter: Meter) -> Any:
-    engine = getattr(lm or dspy.settings.lm, "engine", None)
-    if not isinstance(engine, Engine):
-        raise UsageError("pass lm=hsi.model(...), or set it with dspy.context")
-    return dspy.context(lm=chat_lm(engine.chat, meter, remember=True), trace=[], disable_history=True)
+    if not isinstance(lm := lm or dspy.settings.lm, dspy.BaseLM):
+        raise UsageError("pass a dspy.LM as `lm`, or set one with dspy.configure")
+    return dspy.context(lm=chat_lm(lm, meter, remember=True), trace=[], disable_history=True)
 
 
 def evaluate(
@@ -161,6 +162,5 @@ def optimise(
 
 def candidate_set(overlays: Mapping[Role, str]) -> CandidateSet:
     """Overlays written by hand, as a set that `calibrate --from-candidate-set` can test."""
-    if unknown := overlays.keys() - set(ROLES):
-        raise UsageError(f"there is no role {', '.join(sorted(unknown))}")
+    require_roles(overlays)
     return CandidateSet.of(dict(overlays), seed_overlays(), kernel_hash())

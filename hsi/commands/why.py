@@ -7,7 +7,7 @@ from pathlib import Path
 from hsi.commands.items import Known, catalogue
 from hsi.compat import message_id
 from hsi.domain.errors import UsageError
-from hsi.domain.feedback import Item
+from hsi.domain.feedback import KEEP, Item
 from hsi.domain.session import Event, Session
 from hsi.domain.settings import Settings
 from hsi.host.history.sessions import read_sessions
@@ -36,6 +36,7 @@ def why(words: str) -> list[Item]:
     home, settings = hermes_home(), load_settings()
     found = [one for one in catalogue(home, read_knowledge(settings)) if holds(f"{one.item.lesson} {one.item.words}")]
     cited = {bare(said.text) for one in found if one.proposal for said in one.proposal.evidence.said}
+    cited |= {said.removeprefix(bare(KEEP.format(""))) for said in cited}
     others = list(messages(home, settings, lambda _, text: holds(text) and bare(clip(text, 20_000)) not in cited))
     return [one.item for one in (*found, *others[::-1][:MAX_MESSAGES])]
 

@@ -49,6 +49,8 @@ MAX_REFUSALS = 10  # with no answer between them; finding one refused chat among
 class Work(Desk):
     """`writer` is None in a dry run, whose changes go to the snapshot alone."""
 
+    unattended = True
+
     home: Path
     settings: Settings
     overlays: Overlays
@@ -97,9 +99,10 @@ class Work(Desk):
             self.error = "" if self.found.read else self.proposals[0].reason  # no reply could be used
 
     def answered(self, chats: Sequence[Transcript], lessons: Sequence[Lesson], bearings: Sequence[Bearing]) -> None:
-        self.saved.answered(chats, Lessons().after_reading(chats, lessons, bearings))
+        self.saved.answered(chats, Lessons().after_reading(chats, lessons, self.past.in_order(bearings)))
 
     def have_read(self, chats: Sequence[Transcript], lessons: Sequence[Lesson], bearings: Sequence[Bearing]) -> None:
+        bearings = self.past.in_order(bearings)
         super().have_read(chats, lessons, bearings)
         self.found = self.found.after_reading(chats, lessons, bearings)
         self.lessons = self.saved.keep(self.lessons.after_reading(chats, lessons, bearings), read=chats)

@@ -12,6 +12,7 @@ from hsi.guards.survival import lost
 from hsi.guards.targets import cap_problems, target_problems
 from hsi.guards.transfer import compaction_problems, transfer_problems
 from hsi.guards.upkeep import upkeep_problems
+from hsi.observe.redact import MASK
 
 UNDONE = "a change made from this evidence was undone, or turned out wrong"
 
@@ -23,7 +24,8 @@ def problems(
     try:
         after = change.applied_to(knowledge)
     except StaleEdit as error:
-        return [str(error)]
+        masked = any(MASK in (edit.before or "") for edit in change.edits)  # as a role of the user's own saw it
+        return [f"{change.target} already holds what looks like a secret; take it out first" if masked else str(error)]
     if all(edit.before == edit.after for edit in change.edits) or (after == knowledge and change.target != "external"):
         return ["the text is unchanged"]
     if was_undone(decision, evidence, knowledge):

@@ -1,9 +1,12 @@
 """A lesson is as sure as its turns can make it, whatever the extractor claims."""
 
 import unicodedata
+from collections.abc import Sequence
 
 from hsi.domain.lesson import Lesson
-from hsi.domain.transcript import Turn
+from hsi.domain.transcript import Transcript, Turn
+from hsi.domain.value import digest
+from hsi.observe.redact import redact
 from hsi.text.words import bare
 
 
@@ -23,6 +26,27 @@ def stands_in(quote: str, turn: Turn) -> bool:
 
 def owners_quotes(lesson: Lesson) -> list[str]:
     return [q for q in lesson.quotes if any(turn.speaker == "user" and stands_in(q, turn) for turn in lesson.turns)]
+
+
+def placed(lesson: Lesson, chats: Sequence[Transcript]) -> Lesson:
+    """Redacted, and with no turn that the chats do not have. Without turns, it gets those that its quotes stand in."""
+    lesson = lesson.model_copy(update={"text": redact(lesson.text), "quotes": tuple(map(redact, lesson.quotes))})
+    real = {(turn.speaker, turn.call, turn.text) for chat in chats for turn in chat.turns}
+    if any((turn.speaker, turn.call, turn.text) not in real for turn in lesson.turns):
+        real |= {(speaker, redact(call), redact(text)) for speaker, call, text in real}  # as the extractor saw them
+    turns = tuple(turn for turn in lesson.turns if (turn.speaker, turn.call, turn.text) in real)
+    if lesson.id and lesson.chats and turns == lesson.turns:
+        return lesson
+    cited = [
+        (chat, turn)
+        for chat in chats
+        for turn in chat.turns
+        if (turn in turns if turns else any(stands_in(quote, turn) for quote in lesson.quotes))
+    ]
+    chat = cited[-1][0] if cited else chats[0]
+    where = {"project": chat.project, "loaded": chat.loaded, "chats": tuple(dict.fromkeys(one.id for one, _ in cited))}
+    when = {"id": digest(chat.id, lesson.text), "at": cited[-1][1].at if cited else chat.at}
+    return lesson.model_copy(update=where | when | {"turns": tuple(turn for _, turn in cited)})
 
 
 def grounded(lesson: Lesson) -> tuple[Lesson, str]:

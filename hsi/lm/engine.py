@@ -9,11 +9,15 @@ import dspy
 from dspy.lm15 import Message, Response, Usage
 
 from hsi.domain.chat import Chat, ChatReply, ChatRequest
+from hsi.domain.errors import ModelError
 from hsi.domain.roles import RouteKey
 from hsi.domain.value import digest
+from hsi.lm.dspy_chat import dspy_chat
 from hsi.lm.meter import Meter, Outage, Refused
 from hsi.lm.patience import Patient, status_of, too_long
 from hsi.observe.redact import clip
+
+Model = Chat | Mapping[RouteKey, Chat]  # a `dspy.LM` will do as a `Chat`
 
 caller: contextvars.ContextVar[tuple[str, RouteKey]] = contextvars.ContextVar("caller", default=("other", "evaluator"))
 """Who is asking, and by which route. One LM serves every role, so DSPy's own tools need know of only one."""
@@ -23,10 +27,9 @@ class Engine:
     supports_response_schema = True  # without both of these DSPy sends no json_schema
     supported_params = frozenset({"response_format", "temperature", "max_tokens"})
 
-    def __init__(
-        self, chat: Chat | Mapping[RouteKey, Chat], meter: Meter, remember: bool = False, counted_as: str = ""
-    ) -> None:
-        self.chat, self.meter, self._counted_as = by_route(chat), meter, counted_as
+    def __init__(self, chat: Model, meter: Meter | None, remember: bool = False, counted_as: str = "") -> None:
+        self.chat, self.meter, self._counted_as = by_route(chat), meter or Meter(), counted_as
+        self._halts = meter is not None
         self._replies: dict[str, ChatReply] | None = {} if remember else None
         self._context = contextvars.copy_context()  # DSPy's worker threads lose Hermes's profile otherwise
 
@@ -67,24 +70,26 @@ class Engine:
                 return ChatReply("(the request did not fit the model's context; lower context_tokens)")
             self.meter.check()  # a call cut short by the run's deadline is not an outage
             cause = " ".join(clip(str(error) or type(error).__name__, 300).split())
-            kind = Refused if status_of(error) in (400, 422) else Outage
+            kind = ModelError if not self._halts else Refused if status_of(error) in (400, 422) else Outage
             raise kind(f"the model on route '{route}' failed: {cause}") from error
 
 
-def by_route(chat: Chat | Mapping[RouteKey, Chat]) -> dict[RouteKey, Chat]:
+def by_route(chat: Model) -> dict[RouteKey, Chat]:
     """Routes that share a model also share what is learned about it."""
+    if isinstance(chat, dspy.BaseLM):
+        engine = getattr(chat, "engine", None)
+        chat = engine.chat if isinstance(engine, Engine) else dspy_chat(chat)
     chats = chat if isinstance(chat, Mapping) else dict.fromkeys(get_args(RouteKey), chat)
     patient = {id(one): Patient.of(one) for one in chats.values()}
     return {route: patient[id(one)] for route, one in chats.items()}
 
 
-def chat_lm(
-    chat: Chat | Mapping[RouteKey, Chat], meter: Meter | None = None, remember: bool = False, counted_as: str = ""
-) -> dspy.LM:
+def chat_lm(chat: Model, meter: Meter | None = None, remember: bool = False, counted_as: str = "") -> dspy.LM:
     """No DSPy cache, which would pickle private answers into the home folder, whichever model gave them.
 
+    A failed call halts a run that has a `meter`. Without one it is an ordinary exception, as DSPy's tools expect.
     With `remember`, this LM answers a repeated request from memory, at no cost. `counted_as` takes the place
     of the roles' names in the usage.
     """
-    engine = Engine(chat, meter or Meter(), remember, counted_as)
+    engine = Engine(chat, meter, remember, counted_as)
     return dspy.LM("hsi/routed", engine=engine, cache=False, num_retries=0, temperature=0.0)

@@ -31,7 +31,8 @@ def status_of(error: BaseException) -> int | None:
 
 
 def too_long(error: BaseException) -> bool:
-    return status_of(error) in (400, 413, 422) and bool(_TOO_LONG.search(str(error)))
+    status = status_of(error) or getattr(error, "status", None)  # DSPy's errors, which it retries itself
+    return status in (400, 413, 422) and bool(_TOO_LONG.search(str(error)))
 
 
 class Patient:
