@@ -92,7 +92,9 @@ def past_of(
     past.said_again(lessons.bearings)
     past.by_review |= {note for note, (_, by_review) in gathered.writes.notes.items() if by_review}
     past.by_review |= {note for note, record in read_notes(home).items() if record.writer == "background_review"}
-    past.by_review |= {write.target.partition(":")[2] for write in saved_outcomes(home).review if write.created}
+    account = saved_outcomes(home).review
+    past.by_review |= {write.target.partition(":")[2] for write in account if write.created}
+    past.by_review |= {note.id for note in knowledge.notes() if any(write.wrote(note.entry) for write in account)}
     for project in {*(chat.project for chat in gathered.chats), *(lesson.project for lesson in lessons.waiting)} - {""}:
         with suppress(OSError):
             past.conventions[project] = (Path(project) / "AGENTS.md").read_text("utf-8-sig", errors="replace")

@@ -32,7 +32,7 @@ from hsi.host.models.routes import describe_routes
 from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
 from hsi.observe import journal
-from hsi.sources.consequences import consequences, refused_lessons, repairs
+from hsi.sources.consequences import consequences, objections, refused_lessons, repairs
 from hsi.sources.gather import gather
 from hsi.sources.inventory import inventory
 from hsi.sources.review import never_loaded
@@ -130,11 +130,13 @@ class _Run:
         self._own_evidence(read_knowledge(self.settings))
         self.proposals += apply_preview(preview, self.writer, self.settings.budget)
         # What the preview read is not paid for again, so its hints and skips are kept too.
-        ended = [*(p for p in preview.proposals if p.bucket != "apply" and p.decision.lesson), *self.proposals]
+        ended = [*(p for p in preview.proposals if p.bucket != "apply" and (p.decision.lesson or p.inbox))]
+        ended += self.proposals
         lessons, reviewed = read_lessons(self.home).with_progress(preview.found), read_reviewed(self.home)
         for proposal in ended:
             lessons = lessons.after(proposal)
         self._remember(reviewed, lessons, ended, read_knowledge(self.settings), reviewed.waiting, "")
+        dismiss_objections(self.home, preview.proposals)
 
     def review(self, chat: Chat | None, progress: Callable[[str], None]) -> None:
         home, settings = self.home, self.settings
@@ -171,6 +173,11 @@ class _Run:
             upgraded_at=lessons.upgraded_at,
             tokens=max(1, settings.budget.tokens * READING_SHARE),
         )
+        if gathered.writes.by_review:  # its account has to be taken before the journal expires
+            refresh_outcomes(home, settings, knowledge)
+        # No verdict holds an unclear undo, so one that an earlier run read and did not reach is taken up here.
+        unclear = [one for one in lessons.bearings if one.how == "maybe_undo" and one.at >= self.window]
+        own += objections(unclear, (episode for episode, outcome in self.judged if outcome.verdict != "reverted"))
         backlog = Backlog.of(lessons, reviewed, gathered, [*own, *inventory(knowledge)], closed)
         not_reached = [*gathered.left_over, *(at for at in reviewed.waiting if at < since)]
         if backlog:

@@ -129,6 +129,8 @@ class Proposal(Value):
 
 def because(evidence: Evidence, decision: Decision) -> str:
     """The words or the failure behind a decision."""
+    if evidence.cause == "objected" and evidence.said and evidence.said[0].text:
+        return f"“{evidence.said[0].text}”"
     if (lesson := decision.lesson) and not lesson.entry and not evidence.failure:
         return " ".join(f"“{quote}”" for quote in lesson.quotes) or lesson.text
     return f"“{decision.fact.text}”" if decision.fact and evidence.kind == "conversation" else evidence.summary

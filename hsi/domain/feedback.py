@@ -85,8 +85,8 @@ class Feedback(Value):
     @property
     def refusal(self) -> Earlier | None:
         """For the planner. An undo gets there through the outcome of its change."""
-        if self.action != "reject" or not self.proposal:
-            return None
+        if self.action != "reject" or not self.proposal or self.proposal.decision.operation == "restore":
+            return None  # to reject an undo is to want the lesson
         text = self.lesson.text if self.lesson else self.proposal.because
         return Earlier(status="refused", text=text, at=self.at, gone_by=self.at, reason=self.reason)
 

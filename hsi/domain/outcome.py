@@ -70,6 +70,9 @@ class ReviewWrite(Value):
     created: bool = False  # the whole skill
     loaded: bool = False  # a chat has loaded the skill since
 
+    def wrote(self, entry: str) -> bool:
+        return entry.startswith(self.text[:-1]) if self.text.endswith("…") else entry == self.text
+
 
 class Observation(Value):
     """A cluster of failures in the window."""

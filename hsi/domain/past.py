@@ -13,6 +13,7 @@ class Past:
     earlier: list[Earlier] = field(default_factory=list)
     changes: list[Episode] = field(default_factory=list)  # our own that still stand, oldest first
     dates: dict[str, float] = field(default_factory=dict)  # by note id: when it was last said or written
+    saved: dict[str, float] = field(default_factory=dict)  # by note id: when the agent or its review stored it
     uses: dict[str, tuple[Use, ...]] = field(default_factory=dict)  # by skill: moments that a patch must not spoil
     conventions: dict[str, str] = field(default_factory=dict)  # by project: its AGENTS.md
     by_review: set[str] = field(default_factory=set)  # the entries and skills that Hermes's own review wrote
@@ -21,6 +22,15 @@ class Past:
         """In place of the hints that it took up."""
         taken = (new.lesson.id, *new.lesson.joins) if new.lesson else ()
         self.earlier = [*(one for one in self.earlier if not (one.lesson and one.lesson.id in taken)), new]
+
+    def in_order(self, bearings: Iterable[Bearing]) -> list[Bearing]:
+        """The words that the agent then stored an entry from are no repeat of it."""
+        return [
+            one.model_copy(update={"how": "mentioned"})
+            if one.how == "said_again" and one.entry and self.saved.get(one.entry.id, 0) > one.at
+            else one
+            for one in bearings
+        ]
 
     def said_again(self, bearings: Iterable[Bearing]) -> None:
         """An entry that the user repeated is as new as that."""

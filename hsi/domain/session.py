@@ -22,6 +22,7 @@ class Event:
     failed: bool = False
     call_id: str = ""
     by_review: bool = False  # made by Hermes's background review
+    sizes: tuple[int, ...] = ()  # of what each of its operations wrote, as the journal cuts its arguments
 
 
 @dataclass(slots=True)

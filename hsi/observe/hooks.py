@@ -8,6 +8,7 @@ from typing import Any, ParamSpec
 
 from hsi.observe import journal
 from hsi.observe.results import failure_of
+from hsi.observe.writes import operations, written
 
 HOOKS = ("post_tool_call", "pre_llm_call", "on_session_end", "subagent_stop", "api_request_error")
 
@@ -57,7 +58,7 @@ class Observer:
         failure = failure_of(call.get("result"), call.get("status"), call.get("error_message"))
         if not failure and tool not in _WRITES:
             return
-        fields = {
+        fields: dict[str, Any] = {
             "call_id": str(call_id),
             "tool": str(tool),
             "args": self._arguments(call.get("args")),
@@ -65,6 +66,8 @@ class Observer:
             "origin": _REVIEW if self._in_review() else "assistant_tool",
         }
         if tool in _WRITES:
+            if fields["origin"] == _REVIEW:  # state.db has nothing of the review, and the texts here are cut
+                fields["sizes"] = [len(written(one)) for one in operations(call.get("args"))]
             self._write(_WRITES[tool], session, **fields, ok=not failure)
         elif failure:
             self._write("tool_failure", session, **fields, exit_code=failure.exit_code)

@@ -5,9 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from hsi.domain.change import Change
 from hsi.domain.outcome import ReviewWrite
 from hsi.reporting.results import ReviewView
-from hsi.text.words import bare
-
-_TELLING = 60  # letters; the journal keeps only the start of a long text
 
 
 def review_views(writes: Sequence[ReviewWrite], inbox: Mapping[str, Change]) -> Iterator[ReviewView]:
@@ -19,7 +16,6 @@ def review_views(writes: Sequence[ReviewWrite], inbox: Mapping[str, Change]) -> 
 
 def _takes_out(change: Change, write: ReviewWrite) -> bool:
     return change.kind in ("archive", "merge", "remove") and any(
-        edit.target == write.target
-        and (edit.archives if edit.place == "skill" else bare(write.text)[:_TELLING] in bare(edit.removed))
+        edit.target == write.target and (edit.archives if edit.place == "skill" else write.wrote(edit.removed))
         for edit in change.edits
     )

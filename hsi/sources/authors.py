@@ -7,7 +7,8 @@ from hsi.domain.knowledge import Knowledge
 from hsi.domain.lesson import Earlier
 from hsi.domain.session import Event, Session
 from hsi.domain.value import digest
-from hsi.observe.redact import clip
+from hsi.observe.redact import CUT, clip
+from hsi.observe.writes import operations
 
 
 class AgentWrites:
@@ -24,10 +25,8 @@ class AgentWrites:
             if event.tool not in ("memory", "skill_manage") or event.failed:
                 continue
             self.by_review += event.by_review
-            operations = event.args.get("operations")
-            for operation in operations if isinstance(operations, list) else [event.args]:
-                if isinstance(operation, dict):
-                    self._note(event, operation, session.events[-1].at)
+            for operation in operations(event.args):
+                self._note(event, operation, session.events[-1].at)
 
     def _note(self, event: Event, operation: dict[str, Any], chat_end: float) -> None:
         content, action = str(operation.get("content") or "").strip(), operation.get("action")
@@ -46,7 +45,7 @@ class AgentWrites:
         """What a call removed, and what was saved but is no longer there."""
         stored = "\n".join((*knowledge.memory, *knowledge.user))
         for text, at in self._saved.items():
-            if text not in stored:
+            if text.partition(CUT)[0] not in stored:  # the journal cuts a long entry
                 yield Earlier(status="deleted", text=clip(text, 300), at=at, gone_by=now)
         for text, at in self._removed.items():
             yield Earlier(status="deleted", text=clip(text, 300), at=at, gone_by=at)

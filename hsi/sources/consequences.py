@@ -40,6 +40,7 @@ def consequences(episodes: Iterable[Episode], outcomes: Mapping[str, Outcome]) -
                 str(outcome.made_worse),
             ),
             strength="strong",
+            at=outcome.objection.at if outcome.objection else 0,
             # An objection comes first. A wrong step comes after the failures, which may hold the right one.
             score=9 if outcome.cause == "objected" else 2.4,
             said=(outcome.objection,) if outcome.objection else tuple(Said(text=text) for text in requests),

@@ -47,7 +47,8 @@ def gather(
                 found.left_over.append(stretch[0].at)
                 found.left_over_tokens += _tokens(stretch)
     found.cluster_sizes = sorted((cluster.count for cluster in clusters), reverse=True)[:50]
-    found.past.dates |= {note: at for note, (at, _) in found.writes.notes.items()}
+    found.past.saved |= {note: at for note, (at, _) in found.writes.notes.items()}
+    found.past.dates |= found.past.saved
     found.past.uses |= {skill.name: use for skill in knowledge.skills if (use := uses.of(skill))}
     return found
 

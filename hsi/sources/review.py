@@ -7,9 +7,11 @@ from hsi.domain.knowledge import Knowledge, body_offset
 from hsi.domain.outcome import ReviewWrite
 from hsi.domain.session import Event, Session
 from hsi.domain.value import digest
-from hsi.observe.redact import clip
+from hsi.observe.redact import CUT, redact
+from hsi.observe.writes import operations, written
 from hsi.sources.chats import loaded_name
 from hsi.sources.uses import bare_name
+from hsi.text.words import shorten
 
 MAX_WRITES = 500
 UNLOADED_DAYS = 14  # after which a skill that no chat has loaded is offered for the archive
@@ -43,18 +45,15 @@ class ReviewWrites:
 
 
 def _additions(event: Event) -> Iterator[ReviewWrite]:
-    operations = event.args.get("operations")
-    for call in operations if isinstance(operations, list) else [event.args]:
-        if not isinstance(call, dict):
-            continue
-        text = str(call.get("content") or call.get("new_string") or call.get("file_content") or "")
-        skill = event.tool == "skill_manage"
+    store = str(event.args.get("target") or "memory")
+    for index, call in enumerate(operations(event.args)):
+        text, skill = written(call), event.tool == "skill_manage"
         if text and (skill or event.tool == "memory"):
             yield ReviewWrite(
                 at=event.at,
-                target=f"skill:{call.get('name')}" if skill else str(event.args.get("target") or "memory"),
-                text=clip(text[body_offset(text) :].strip(), 200),
-                chars=len(text),
+                target=f"skill:{call.get('name') or event.args.get('name')}" if skill else store,
+                text=shorten(redact(text[body_offset(text) :].partition(CUT)[0].strip()), 200),
+                chars=event.sizes[index] if index < len(event.sizes) else len(text),  # 0.1.0 noted none
                 created=call.get("action") == "create",
             )
 

@@ -196,8 +196,9 @@ class Watcher:
             if later is None and undone(episode, self._knowledge):
                 by_hand = {"verdict": "reverted", "cause": "undone_by_hand", "at": noticed or now}
                 outcome = outcome.model_copy(update=by_hand)
-            elif later and outcome.cause == "objected":
-                outcome = outcome.model_copy(update={"verdict": "reverted"})
+            elif later and outcome.cause == "objected":  # a later change may only have reworded it
+                gone = episode.id in self._undone or _takes_back(later, episode) or undone(episode, self._knowledge)
+                outcome = outcome.model_copy(update={"verdict": "reverted" if gone else "recurred"})
             elif later and (episode.id in self._undone and later.evidence.cause == "objected"):
                 why = next(iter(later.evidence.said), None)
                 outcome = outcome.model_copy(update=_RESTORED | {"at": later.at, "objection": why})

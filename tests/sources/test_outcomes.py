@@ -45,7 +45,7 @@ def test_verdicts(patched, chats, verdict, cause):
 
 @pytest.mark.parametrize(
     ("answers", "verdict", "cause"),
-    [({"option": "defer"}, "reverted", "objected"), ({"option": "skip"}, "pending", None), ({"bearings": []}, "pending", None)],
+    [({}, "reverted", "objected"), ({"option": "skip"}, "pending", None), ({"bearings": []}, "pending", None)],
 )  # fmt: skip
 def test_an_objection_counts_once_the_extractor_notes_it_unless_the_planner_dismisses_it(
     patched, answers, verdict, cause
@@ -57,10 +57,11 @@ def test_an_objection_counts_once_the_extractor_notes_it_unless_the_planner_dism
 
 
 def test_counts_outlive_the_window(patched, monkeypatch):
-    assert after(patched, *[[LOADED, ran(WORKS)]] * 2).summary == "failed 3 of 3 before, 0 of 2 since"
+    summary = "failed in 3 of 3 chats before, worked in 2 chats since"
+    assert after(patched, *[[LOADED, ran(WORKS)]] * 2).summary == summary
     later = time.time() + 60 * 86_400
     monkeypatch.setattr(time, "time", lambda: later)
-    assert after(patched).summary == "failed 3 of 3 before, 0 of 2 since"
+    assert after(patched).summary == summary
 
 
 def test_undoing_by_hand_is_seen_and_rewording_is_not_undoing(patched):

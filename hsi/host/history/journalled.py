@@ -35,7 +35,7 @@ class Journalled:
             events.sort(key=lambda event: event.at)
 
     def _add_call(self, session: str, line: dict[str, Any], by_review: bool) -> None:
-        args, call_id = line.get("args"), str(line.get("call_id") or "")
+        args, call_id, sizes = line.get("args"), str(line.get("call_id") or ""), line.get("sizes")
         event = Event(
             kind="tool",
             text=str(line.get("error") or ""),
@@ -45,6 +45,7 @@ class Journalled:
             failed=line["type"] == "tool_failure" or not line.get("ok"),
             call_id=call_id,
             by_review=by_review,
+            sizes=tuple(sizes) if isinstance(sizes, list) and all(isinstance(size, int) for size in sizes) else (),
         )
         # A failed write may have a line of each type. The id alone will not do, as some models reuse theirs.
         recent = [earlier for earlier in self.events[session][-8:] if abs(earlier.at - event.at) < 1]
