@@ -14,7 +14,16 @@ __version__ = "0.1.0"
 # The public API, by the module that each name is imported from on first use.
 _API = {
     "hsi.calibration.cases": ("Case", "load_cases", "load_items", "public_cases"),
-    "hsi.calibration.library": ("candidate_set", "compare", "evaluate", "examples", "metric", "model", "optimise"),
+    "hsi.calibration.library": (
+        "candidate_set",
+        "compare",
+        "evaluate",
+        "examples",
+        "feedback_metric",
+        "metric",
+        "model",
+        "optimise",
+    ),
     "hsi.calibration.pool": ("side",),
     "hsi.commands.calibrate": ("calibrate",),
     "hsi.commands.feedback": ("feedback",),

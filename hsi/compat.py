@@ -80,7 +80,8 @@ def transcript_of(evidence: Evidence) -> Transcript:
     """The chat that an `Evidence` sums up."""
     turns = evidence.turns or _turns(evidence)
     dated = tuple(turn.model_copy(update={"at": turn.at or evidence.at}) for turn in turns)
-    return Transcript(id=next(iter(evidence.chats), evidence.id), turns=dated, loaded=evidence.loaded)
+    id = next(iter(evidence.chats), evidence.id)
+    return Transcript(id=id, turns=dated, loaded=evidence.loaded, project=evidence.project)
 
 
 def _turns(evidence: Evidence) -> tuple[Turn, ...]:

@@ -70,16 +70,23 @@ class Desk:
         raise refusal
 
 
+def ready_for_threads() -> None:
+    """Pydantic builds a model on first use, which is not safe in threads."""
+    kinds = [Value]
+    for kind in kinds:
+        kind.model_rebuild(raise_errors=False)
+        kinds += kind.__subclasses__()
+
+
 def overlapped(work: Callable[[T], R], items: Sequence[T], parallel: int) -> Iterator[R]:
     """In order. After a failure, the results that were already paid for still come, and then it is raised."""
     if parallel == 1 or len(items) < 3:
         yield from map(work, items)
         return
-    # Pydantic builds a model on first use, which is not safe in threads, and the clients' replies are such models.
-    # A call ahead of the others also fills the provider's prompt cache, and finds out what it refuses.
+    # A call ahead of the others builds the client's reply models, fills the provider's prompt cache, and finds out
+    # what it refuses.
     yield work(items[0])
-    for value in Value.__subclasses__():
-        value.model_rebuild(raise_errors=False)
+    ready_for_threads()
     futures, failure = [Future[R]() for _ in items[1:]], None
     jobs = deque(zip(futures, items[1:], strict=True))
 

@@ -5,7 +5,7 @@ import dspy
 
 from hsi.domain.decision import Action, Decision
 from hsi.domain.knowledge import Knowledge
-from hsi.domain.lesson import Earlier, Lesson
+from hsi.domain.lesson import Earlier, Lesson, Missed
 from hsi.domain.past import Past
 from hsi.domain.value import Value
 from hsi.guards.lessons import owners_quotes
@@ -47,7 +47,8 @@ class Planner(RoleModule):
             for number, one in enumerate(given, 1)
         }
         lessons = {key: offer.lesson for key, offer in items.items() if offer.lesson}
-        earlier = {f"e{number}": one for number, one in enumerate(_related(list(lessons.values()), past.earlier), 1)}
+        related = [*_related(list(lessons.values()), past.earlier), *_said_before(lessons.values(), past.passed_over)]
+        earlier = {f"e{number}": one for number, one in enumerate(related, 1)}
         known = earlier | {
             key: Earlier(status="hint", text=it.text, at=it.at, lesson=it) for key, it in lessons.items()
         }
@@ -95,6 +96,15 @@ def _related(lessons: list[Lesson], earlier: list[Earlier]) -> list[Earlier]:
     texts = [one.text for one in bearing]
     chosen = {*latest, *(index for lesson in lessons for index in nearest(lesson.text, texts, 3))}
     return [bearing[index] for index in sorted(chosen)]
+
+
+def _said_before(lessons: Iterable[Lesson], messages: list[Missed]) -> list[Earlier]:
+    """For each stated lesson, the message of another chat that is most like it. It may show that we missed it there."""
+    found = []
+    for lesson in (lesson for lesson in lessons if lesson.sure == "stated" and not lesson.entry):
+        older = [one for one in messages if one.at < lesson.at and one.chat not in lesson.chats]
+        found += [older[i] for i in nearest(" ".join([lesson.text, *lesson.quotes]), [one.words for one in older], 1)]
+    return [Earlier(status="passed over", text=one.words, at=one.at, chat=one.chat) for one in dict.fromkeys(found)]
 
 
 def _shown(offer: Offer, knowledge: Knowledge, past: Past) -> dict[str, Any]:

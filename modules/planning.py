@@ -5,10 +5,11 @@ from itertools import combinations
 
 from hsi.compat import fact_of, record_of
 from hsi.domain.decision import Proposal
-from hsi.domain.lesson import Lesson
+from hsi.domain.lesson import Lesson, Missed
 from hsi.domain.past import Past
 from hsi.domain.value import digest
 from hsi.guards.fixes import failure_in
+from hsi.guards.lessons import owners_quotes
 from hsi.modules.options import Offer
 from hsi.modules.planner import Choice
 
@@ -56,6 +57,8 @@ def planned(offer: Offer, choice: Choice, batch: Container[str] = ()) -> Proposa
         return plan.ended("skip", "it was deleted or refused, and you have not said it since")
     if any(one.status == "waiting" for one in choice.same_as) and lesson.sure != "stated":
         return plan.ended("skip", "the same waits in the inbox")
+    if lesson.sure == "stated" and (missed := tuple(_missed(lesson, choice, batch))):
+        plan = _with_lesson(plan, lesson := lesson.model_copy(update={"missed": missed}))
     others = [one.lesson for one in choice.same_as if one.lesson and one.status == "hint"]
     if lesson.sure == "hint":
         # Of two hints in one batch, the later one is written.
@@ -74,6 +77,15 @@ def planned(offer: Offer, choice: Choice, batch: Container[str] = ()) -> Proposa
     if any(lesson.at < one.gone_by for one in gone):
         return plan.ended("apply", "the like was deleted, perhaps after you said this", inbox=True)
     return plan
+
+
+def _missed(lesson: Lesson, choice: Choice, batch: Container[str]) -> Iterator[Missed]:
+    for one in (one for one in choice.same_as if one.at < lesson.at):
+        hint = one.lesson if one.lesson and one.status == "hint" and one.lesson.id not in batch else None
+        if one.status == "passed over":
+            yield Missed(chat=one.chat, at=one.at, words=one.text)
+        elif hint and hint.chats and hint.chats[-1] not in lesson.chats and (quotes := owners_quotes(hint)):
+            yield Missed(chat=hint.chats[-1], at=hint.at, words=quotes[-1])
 
 
 def without_repeats(plans: Sequence[Proposal], choices: Mapping[str, Choice]) -> list[Proposal]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hsi.compat import lesson_in
 from hsi.domain.change import Change, Edit
-from hsi.domain.decision import Proposal
+from hsi.domain.decision import STORED, Proposal
 from hsi.domain.knowledge import STORES, Knowledge, Store
 from hsi.domain.lesson import Lesson
 from hsi.domain.past import Past
@@ -93,7 +93,7 @@ class Writing:
             if draft.problem:
                 return plan.ended("block", draft.problem, final=True), draft.problem
             if not (change := draft.change).edits:
-                return plan.ended("skip", "it is stored already, or a later word stands"), ""
+                return plan.ended("skip", STORED), ""
             decision = decision.model_copy(update={"lesson": lesson.model_copy(update={"retires": draft.retired})})
             proposal = plan.model_copy(
                 update={"change": change, "decision": decision, "editor_prompt_chars": draft.prompt_chars}

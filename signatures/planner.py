@@ -22,6 +22,8 @@ class PlanChange(dspy.Signature):
     reason: a few words that the user can read.
     option: one of the item's options; or `defer` if it may last but that is not clear yet; or `skip`. A hint is written only when it was seen in several chats, or is the same as one from another chat."""
 
-    earlier: dict[str, dict[str, Any]] = dspy.InputField(desc="hints, and what was written, refused or deleted")
+    earlier: dict[str, dict[str, Any]] = dspy.InputField(
+        desc="hints, messages, and what was written, refused or deleted"
+    )
     items: dict[str, dict[str, Any]] = dspy.InputField()
     plans: list[Plan] = dspy.OutputField()

@@ -21,15 +21,16 @@ from hsi.resources import data_path
 from hsi.store.files import first_problem
 
 Part = Literal[Role, "flow"]
-Label = Literal["model", "user", "history", "outcome", "none"]
+Label = Literal["model", "user", "feedback", "observed", "suspected", "uncommented", "history", "outcome", "none"]
+PROOF: tuple[Label, ...] = ("user", "feedback", "observed")  # only these count at the gate
 
 _EXPECTS: dict[Part, tuple[str, ...]] = {
     "target_resolver": ("skill", "resolution"),
     "memory_gap_extractor": ("facts",),
     "planner": ("act",),
-    "editor": ("checks", "unchanged"),
+    "editor": ("checks", "unchanged", "wording"),
     "evaluator": ("accept",),
-    "flow": ("checks", "unchanged"),
+    "flow": ("checks", "unchanged", "lesson"),
 }
 
 
@@ -41,7 +42,24 @@ class ExpectedFact(Value):
     related: str = ""  # not graded; cases from release 0.1.0 hold it
 
 
+class ExpectedLesson(Value):
+    """One lesson of a chat, in whatever words. Nothing is expected of the chat's other lessons."""
+
+    text: str
+    quotes: tuple[str, ...] = ()
+    written: bool
+
+
+class Wording(Value):
+    """The editor's text should be nearer to the user's than to the one that they corrected."""
+
+    wanted: str
+    corrected: str
+
+
 class Expected(Expectation):
+    lesson: ExpectedLesson | None = None
+    wording: Wording | None = None
     skill: str | None = None
     resolution: tuple[Resolution, ...] | None = None
     facts: tuple[ExpectedFact, ...] | None = None
@@ -57,7 +75,9 @@ class Case(Value):
     role       target_resolver, memory_gap_extractor, planner, editor, evaluator or flow
     kind       any word to report by
     lang       such as "en"
-    label      where `expect` came from: model (written by a model beforehand), user, history, outcome or none
+    label      where `expect` came from: model (written by a model beforehand), user, feedback, observed, suspected,
+               uncommented or none; release 0.1.0 also wrote history and outcome
+    at_fault   the role that went wrong when the chat was first read, if that is known
     why        one general sentence on why that is right. Calibration shows it to the model that rewrites overlays
     evidence   an `Evidence`. Its `kind` may be left out, and `said` and `later` may be plain strings:
                  {"said": ["Never use bold."], "later": ["Bold is fine after all."]}
@@ -90,7 +110,8 @@ class Case(Value):
                                        knowledge after the change, which must also pass the guards. `in` is memory,
                                        user, skill:<name>, new_skill, any_skill or anywhere. Or {"unchanged": true}
                  evaluator             {"accept": true}; false for revise or reject alike
-                 flow                  `checks` and `untouched` (places), or {"unchanged": true}
+                 flow                  `checks` and `untouched` (places); {"unchanged": true}; or
+                                       {"lesson": {"text": "...", "quotes": ["..."], "written": false}}
     """
 
     v: Literal[1] = 1  # the format version
@@ -101,6 +122,7 @@ class Case(Value):
     lang: str = ""
     label: Label = "user"
     why: str = ""
+    at_fault: Role | None = None
     evidence: Evidence
     knowledge: Knowledge = Field(default_factory=Knowledge)
     decision: Decision | None = None

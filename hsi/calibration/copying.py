@@ -51,6 +51,10 @@ def _texts(case: Case) -> Iterator[str]:
     yield from (text for turn in _turns(case) for text in (turn.call, turn.text))
     yield from (*case.knowledge.memory, *case.knowledge.user)
     yield from (f"{skill.description}\n{skill.body}" for skill in case.knowledge.skills)
+    if case.label in ("feedback", "suspected"):  # the user's reason, or the lesson that they repeated
+        yield case.why.partition("“")[2]
+    if case.expect and case.expect.wording:
+        yield case.expect.wording.wanted
     if evidence.note:
         yield evidence.note.text
     if decision := case.decision:

@@ -1,35 +1,38 @@
 """The harness and the optimiser for notebooks and scripts. They need no Hermes and write no file."""
 
 import math
+import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import dspy
 
 from hsi.calibration.budget import Purse
 from hsi.calibration.cases import Case
-from hsi.calibration.metric import expects_action, grade
+from hsi.calibration.metric import expects_action, feedback_for, grade
 from hsi.calibration.pool import Pool
 from hsi.calibration.reports import Comparison, Report, Row
 from hsi.calibration.runner import run
 from hsi.calibration.scenarios import Scenario
 from hsi.calibration.search import Search, example
-from hsi.domain.calibration import Grade
+from hsi.domain.calibration import Grade, Proposing
 from hsi.domain.chat import Chat
-from hsi.domain.errors import ModelError, UsageError
+from hsi.domain.errors import ModelError, UsageError, nearest_word
 from hsi.domain.roles import ROLES, Role, require_roles
 from hsi.domain.usage import Usage
 from hsi.lm.engine import by_route, chat_lm
 from hsi.lm.litellm_chat import litellm_chat
 from hsi.lm.meter import BudgetSpent, Meter, Outage
 from hsi.lm.recording import recording, replaying
+from hsi.modules.desk import overlapped
 from hsi.modules.program import SelfImprovement
 from hsi.signatures import kernel_hash
 from hsi.store.candidates import CandidateSet
 from hsi.store.overlays import seed_overlays
 
 MAX_OUTAGES = 3  # in a row; then the model is taken to be down
+_PARTS = ("prompt", "completion")
 
 Progress = Callable[[str], None]
 
@@ -71,6 +74,15 @@ def metric(gold: Any, pred: Any, trace: Any = None, pred_name: Any = None, pred_
     return float(grade(gold.case, pred).passed)
 
 
+def feedback_metric(
+    gold: Any, pred: Any, trace: Any = None, pred_name: str | None = None, pred_trace: Any = None
+) -> dspy.Prediction:
+    """For `dspy.GEPA`: the score of `metric`, with what went wrong for the predictor that is at fault."""
+    result = grade(gold.case, pred)
+    feedback = feedback_for(gold.case, result, pred_name and pred_name.partition(".")[0])
+    return dspy.Prediction(score=float(result.passed), feedback=feedback)
+
+
 def _metered(lm: dspy.LM | None, meter: Meter) -> Any:
     if not isinstance(lm := lm or dspy.settings.lm, dspy.BaseLM):
         raise UsageError("pass a dspy.LM as `lm`, or set one with dspy.configure")
@@ -82,11 +94,13 @@ def evaluate(
     cases: Sequence[Case | Scenario],
     lm: dspy.LM | None = None,
     progress: Progress = lambda message: None,
+    *,
+    num_threads: int = 1,
 ) -> Report:
     """Scores the program on cases or scenarios."""
     meter = Meter()
     with _metered(lm, meter):
-        return _report(program, cases, meter, progress)
+        return _report(program, cases, meter, progress, num_threads)
 
 
 def compare(
@@ -95,41 +109,50 @@ def compare(
     cases: Sequence[Case | Scenario],
     lm: dspy.LM | None = None,
     progress: Progress = lambda message: None,
+    *,
+    num_threads: int = 1,
 ) -> Comparison:
     """Scores two programs pair by pair. A request that both make is asked once, and counts for the first."""
     meter = Meter()
     with _metered(lm, meter):
-        before = _report(first, cases, meter, progress)
+        before = _report(first, cases, meter, progress, num_threads)
         meter.usage = Usage()
-        return Comparison.of(before, _report(second, [] if before.error else cases, meter, progress))
+        return Comparison.of(before, _report(second, [] if before.error else cases, meter, progress, num_threads))
 
 
-def _report(program: SelfImprovement, items: Sequence[Case | Scenario], meter: Meter, progress: Progress) -> Report:
+def _report(
+    program: SelfImprovement, items: Sequence[Case | Scenario], meter: Meter, progress: Progress, threads: int
+) -> Report:
     scored = [item for item in items if item.expect]
     rows: list[Row] = []
     outages: list[str] = []
-    for number, item in enumerate(scored, 1):
-        progress(f"{number} of {len(scored)}: {item.id}")
-        tokens, seconds = meter.usage.tokens, meter.seconds
-        try:
-            result, outages = run(program, item), []
-        except Outage as outage:
-            result = Grade(result="error", feedback=str(outage))
-            outages.append(str(outage))
-        rows.append(
-            Row(
-                id=item.id,
-                group=item.group if isinstance(item, Case) else item.id,
-                role=item.role if isinstance(item, Case) else "scenario",
-                kind=item.kind,
-                lang=item.lang,
-                result=result.result,
-                feedback=result.feedback,
-                idle=not expects_action(item),
-                tokens=meter.usage.tokens - tokens,
-                seconds=round(meter.seconds - seconds, 2),
-            )
+
+    def scoring(item: Case | Scenario) -> tuple[Row, str]:
+        started, outage = time.monotonic(), ""
+        with dspy.track_usage() as used:
+            try:
+                result = run(program, item)
+            except Outage as error:
+                result, outage = Grade(result="error", feedback=str(error)), str(error)
+        row = Row(
+            id=item.id,
+            group=item.group if isinstance(item, Case) else item.id,
+            role=item.role if isinstance(item, Case) else "scenario",
+            kind=item.kind,
+            lang=item.lang,
+            result=result.result,
+            feedback=result.feedback,
+            idle=not expects_action(item),
+            by_code=result.by_code,
+            tokens=sum(one.get(f"{part}_tokens") or 0 for one in used.get_total_tokens().values() for part in _PARTS),
+            seconds=round(time.monotonic() - started, 2),
         )
+        return row, outage
+
+    for row, outage in overlapped(scoring, scored, threads):
+        rows.append(row)
+        progress(f"{len(rows)} of {len(scored)}: {row.id}")
+        outages = [*outages, outage] if outage else []
         if len(outages) >= min(MAX_OUTAGES, len(scored)):
             return Report.of(rows, meter.usage, len(items) - len(scored), outages[-1])
     return Report.of(rows, meter.usage, len(items) - len(scored))
@@ -143,13 +166,18 @@ def optimise(
     roles: Collection[Role] = ROLES,
     calls: int = 200,
     minutes: float = math.inf,
+    proposer: Proposing = "reflection",
+    num_threads: int = 1,
     progress: Progress = lambda message: None,
 ) -> CandidateSet:
     """The search that `calibrate` runs, without its gate. The held-out cases among `cases` stay unseen."""
-    pool = Pool.of(cases, [], roles)
+    require_roles(roles)
+    if proposer not in get_args(Proposing):
+        raise UsageError(f"there is no proposer {proposer!r}; {nearest_word(proposer, get_args(Proposing))}")
+    pool = Pool.of(cases, roles)
     if not pool.train:
         raise UsageError("none of these cases is a labelled training case for those roles")
-    purse, search = Purse(calls, minutes), Search(program, pool, roles, progress)
+    purse, search = Purse(calls, minutes), Search(program, pool, roles, progress, proposer, num_threads)
     try:
         with _metered(lm, purse):
             search.run(purse)

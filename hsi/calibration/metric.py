@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from hsi.calibration.cases import Case, Expected, ExpectedFact
+from hsi.calibration.likeness import grade_lesson, grade_wording, stopped_by
 from hsi.calibration.scenarios import Expectation, Scenario, search
 from hsi.compat import lesson_in
 from hsi.domain.calibration import Grade, Result
@@ -12,6 +13,7 @@ from hsi.domain.knowledge import Knowledge
 from hsi.domain.roles import Role
 from hsi.guards.check import problems
 
+RIGHT = "Right."
 _PASSED = Grade(result="passed")
 _NOTHING = ("unresolved", "skip_noise")
 _SCOPES = {"user": "user", "memory": "machine", "skill": "job", "AGENTS.md": "project", "SOUL.md": "persona"}
@@ -24,6 +26,8 @@ def grade(case: Case, answer: Any) -> Grade:
     """
     if case.expect is None:
         raise ValueError(f"case {case.id} has no label")
+    if case.role == "flow" and case.expect.lesson:
+        return grade_lesson(case.expect.lesson, answer.proposals)
     if case.role == "flow":
         return grade_flow(case.expect, case.knowledge, answer.proposals)
     if unparsed := getattr(answer, "unparsed", ""):
@@ -34,6 +38,8 @@ def grade(case: Case, answer: Any) -> Grade:
 def expects_action(item: Case | Scenario) -> bool:
     """Doing nothing passes exactly the other cases."""
     expect = item.expect
+    if isinstance(expect, Expected) and (expect.lesson or expect.wording):
+        return not expect.lesson or expect.lesson.written
     if isinstance(item, Scenario) or item.role in ("flow", "editor"):
         return expect is not None and expect.judge(item.knowledge, item.knowledge)[0] != "passed"
     if not isinstance(expect, Expected):
@@ -122,6 +128,8 @@ def _editor(case: Case, expect: Expected, answer: Any) -> Grade:
         answer.change, decision, case.evidence, case.knowledge, ignore_caps=True
     ):
         return Grade(result="missed", feedback=f"The text was refused: {'; '.join(found)}.")
+    if expect.wording:
+        return grade_wording(expect.wording, "\n".join(edit.added for edit in answer.change.edits))
     result, why = expect.judge(case.knowledge, answer.change.applied_to(case.knowledge))
     return Grade(result=result, feedback=why and f"After the change, {why}.")
 
@@ -179,8 +187,13 @@ def _at_fault(expect: Expectation, proposal: Proposal) -> Role:
         if proposal.target in places or places & {"anywhere", "any_skill", "new_skill"}:
             return "editor"
         return "target_resolver" if resolved or decision.skill else "memory_gap_extractor"
-    if decision.action not in ("skip", "defer"):
-        return "evaluator" if "evaluator" in proposal.reason else "editor"
-    if not lesson or lesson.sure == "hint" or proposal.bucket == "block":
-        return "memory_gap_extractor"
-    return "target_resolver" if resolved and not decision.skill else "planner"
+    return stopped_by(proposal)
+
+
+def feedback_for(case: Case, result: Grade, role: str | None = None) -> str:
+    """For whoever rewrites the guidance of that role."""
+    if result.passed:
+        return RIGHT
+    if role and result.role not in (None, role):
+        return f"{RIGHT} The mistake was the {result.role}'s."
+    return f"Wrong: {result.feedback}" + f"\nWhy: {case.why}" * bool(case.why)

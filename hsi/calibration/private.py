@@ -1,7 +1,7 @@
 """The user's own cases, under `evaluator/runtime-eval-cases/`. We write `harvested.jsonl`; other files are theirs."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,8 @@ from hsi.calibration.cases import Case, load_cases
 from hsi.observe.redact import redact
 from hsi.store.files import runtime_dir, write_text
 
-MAX_SCORED = 150  # the gate runs every one, so they must not outgrow its budget
-MAX_UNSCORED = 300
+MAX_LABELLED = 800
+MAX_UNCOMMENTED = 20  # each challenger is run on them all
 
 
 def cases_dir(home: Path) -> Path:
@@ -32,32 +32,21 @@ def _row(case: Case) -> dict[str, Any]:
     return {"v": case.v} | case.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
 
-def update_harvest(home: Path, from_episodes: Iterable[Case], left_behind: Iterable[Case]) -> None:
-    """A stored case keeps its snapshot and its side. Only an episode can change its label."""
+def harvested(home: Path) -> dict[str, Case]:
     path = cases_dir(home) / "harvested.jsonl"
-    stored = {case.id: case for case in load_cases(path)} if path.exists() else {}
-    cases = dict(stored)
-    groups = {key: case.group for case in stored.values() for key in _kin(case)}
-    for decisive, found in ((False, left_behind), (True, from_episodes)):
-        for case in found:
-            old = cases.get(case.id)
-            relabels = decisive and case.label == "outcome"
-            if old and (old.expect == case.expect or not (relabels or (old.label == "none" and case.expect))):
-                continue
-            group = old.group if old else next((groups[key] for key in _kin(case) if key in groups), case.group)
-            groups = dict.fromkeys(_kin(case), group) | groups
-            cases[case.id] = redacted(case.model_copy(update={"group": group}))
+    return {case.id: case for case in load_cases(path)} if path.exists() else {}
+
+
+def update_harvest(home: Path, new: Iterable[Case], withdrawn: Container[str] = ()) -> None:
+    """A new case takes the place of one with its id."""
+    stored = harvested(home)
+    cases = {id: case for id, case in stored.items() if id not in withdrawn} | {case.id: redacted(case) for case in new}
     newest = sorted(cases.values(), key=lambda case: (-case.evidence.at, case.id))
-    kept = [case for case in newest if case.expect][:MAX_SCORED]
-    kept += [case for case in newest if not case.expect][:MAX_UNSCORED]
+    kept = [case for case in newest if case.label != "uncommented"][:MAX_LABELLED]
+    kept += [case for case in newest if case.label == "uncommented"][:MAX_UNCOMMENTED]
     if {case.id: case for case in kept} != stored:
-        write_text(path, "".join(json.dumps(_row(case), ensure_ascii=False) + "\n" for case in kept))
-
-
-def _kin(case: Case) -> list[str]:
-    """What ties a case to others, which must then be on its side: the same failure, or a chat in common."""
-    failure = case.evidence.failure
-    return [*([f"failure {failure.signature}"] if failure and failure.signature else []), *case.evidence.chats]
+        lines = (json.dumps(_row(case), ensure_ascii=False) + "\n" for case in kept)
+        write_text(cases_dir(home) / "harvested.jsonl", "".join(lines))
 
 
 def read_cases(home: Path, public: Iterable[Case]) -> tuple[list[Case], list[Case]]:
@@ -67,5 +56,6 @@ def read_cases(home: Path, public: Iterable[Case]) -> tuple[list[Case], list[Cas
     for path in sorted(cases_dir(home).glob("*.jsonl"), key=lambda path: (path.name != "harvested.jsonl", path)):
         for case in load_cases(path):
             old = private.get(case.id) or shipped.pop(case.id, None)
-            private[case.id] = redacted(case.model_copy(update={"group": old.group}) if old else case)
+            own = {"group": old.group if old else case.group, "label": "user"}
+            private[case.id] = case if path.name == "harvested.jsonl" else redacted(case.model_copy(update=own))
     return list(private.values()), list(shipped.values())

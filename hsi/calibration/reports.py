@@ -21,6 +21,7 @@ class Row(Value):
     result: Result
     feedback: str
     idle: bool  # doing nothing passes it
+    by_code: bool = False  # no model was asked, so no overlay could change the result
     tokens: int
     seconds: float
 

@@ -3,6 +3,8 @@
 A scenario takes the steps of `improve` with a trusted model and no budget. What would wait in the inbox is not written.
 """
 
+import dspy
+
 from hsi.calibration.cases import Case
 from hsi.calibration.metric import grade, grade_flow
 from hsi.calibration.scenarios import Scenario
@@ -16,6 +18,13 @@ from hsi.sources.inventory import inventory
 
 
 def run(program: SelfImprovement, item: Case | Scenario) -> Grade:
+    asked: list[object] = []
+    with dspy.context(trace=asked):
+        result = _graded(program, item)
+    return result.model_copy(update={"by_code": not asked and result.result != "error"})
+
+
+def _graded(program: SelfImprovement, item: Case | Scenario) -> Grade:
     try:
         if isinstance(item, Case):
             return grade(item, program(**item.inputs))

@@ -1,4 +1,4 @@
-"""The little statistics that the gate and the harness need."""
+"""The little statistics that the harness needs."""
 
 import math
 from collections import Counter
@@ -17,11 +17,6 @@ def sign_test(wins: int, losses: int) -> float:
     """One-sided and exact: the chance of this many wins or more from a fair coin."""
     trials = wins + losses
     return sum(math.comb(trials, count) for count in range(wins, trials + 1)) / (1 << trials)
-
-
-def wins_needed(level: float) -> int:
-    """The fewest differing chats with which the sign test can pass."""
-    return math.ceil(-math.log2(level))
 
 
 def interval(passed: int, cases: int) -> tuple[float, float]:

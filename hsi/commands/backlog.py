@@ -18,6 +18,7 @@ from hsi.health.records import followed
 from hsi.sources.chats import record_of_chat
 from hsi.sources.consequences import refusals, remembered
 from hsi.sources.gather import Gathered
+from hsi.store.feedback import read_feedback
 from hsi.store.lessons import Lessons
 from hsi.store.notes import gone_notes, read_notes
 from hsi.store.outcomes import saved_outcomes
@@ -86,6 +87,16 @@ def past_of(
             past.dates[note] = max(said_at, past.dates.get(note, 0))
     decided: list[Proposal | Episode] = [*past.changes, *lessons.ended]
     past.earlier += filter(None, map(remembered, decided))
+    answered: list[Proposal | Episode] = [
+        *(episode for episode, _ in judged),
+        *(one for one in lessons.ended if one.inbox or one.hint),
+    ]
+    cited = {
+        said.at
+        for one in (*answered, *filter(None, (f.proposal for f in read_feedback(home))))
+        for said in one.evidence.said
+    }
+    past.passed_over = [message for message in past.passed_over if message.at not in cited]
     past.earlier += refusals((episode for episode, _ in judged), {e.id: outcome for e, outcome in judged}, now)
     gone = gone_notes(home, followed(read_notes(home), knowledge, now), gathered.writes.deleted(knowledge, now))
     past.earlier += (_dated_by_its_cause(one, past.changes) for one in gone)

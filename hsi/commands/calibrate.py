@@ -1,30 +1,25 @@
-"""`calibrate`: search for better overlays, and promote them only if the gate finds a gain."""
+"""`calibrate`: search for a challenger to the active overlays, and promote it once the evidence is decisive."""
 
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import pydantic
 
-from hsi import __version__
-from hsi.calibration.cases import Case, load_cases, public_cases
-from hsi.calibration.gate import Sample
-from hsi.calibration.harvest import from_episode, from_proposal
+from hsi.calibration.cases import PROOF, Case, load_cases, public_cases
 from hsi.calibration.pool import Pool
-from hsi.calibration.private import read_cases, update_harvest
+from hsi.calibration.private import read_cases
 from hsi.commands.calibrate_results import CalibrateArtifact, CalibrateResult, Tuned
+from hsi.commands.harvest import harvest
 from hsi.commands.models import require_dspy, routed
-from hsi.commands.outcomes import refresh_outcomes
-from hsi.commands.results import ImproveArtifact
 from hsi.domain.calibration import Calibration
 from hsi.domain.chat import Chat
-from hsi.domain.errors import HsiError, UsageError
-from hsi.domain.outcome import Outcome
+from hsi.domain.errors import UsageError
 from hsi.domain.roles import ROLES, Role
 from hsi.domain.settings import Settings
 from hsi.domain.value import digest
-from hsi.host.knowledge.snapshot import read_knowledge
 from hsi.host.models.routes import describe_routes
 from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
@@ -37,12 +32,14 @@ from hsi.store.candidates import (
     load_candidate_set,
     record_calibration,
 )
-from hsi.store.files import first_problem, load, runtime_dir
-from hsi.store.ledger import Ledger
+from hsi.store.contests import Contest, read_contests, save_contests
+from hsi.store.files import first_problem
 from hsi.store.lock import run_lock
 from hsi.store.outcomes import Outcomes
 from hsi.store.overlays import activate, read_overlays
 from hsi.store.runs import RunLine, artifact_path, new_run_id, record_run
+
+LEAST_MISTAKES = 3  # chats; a rule that is made from fewer fits only them
 
 
 def calibrate(
@@ -59,7 +56,7 @@ def calibrate(
 
     Args:
         dry_run: search and test, but promote nothing.
-        from_candidate_set: a saved set to put through the gate, instead of a search.
+        from_candidate_set: a saved set to make the challenger, instead of a search.
         roles, calls, minutes: instead of the `calibration` settings.
         chat: a model to use instead of Hermes's routes.
         progress: called with a few words at each step.
@@ -80,32 +77,9 @@ def calibrate(
         saved.require_kernels(kernel_hash())
     with run_lock(home, "calibrate"):
         progress("collecting outcomes and cases")
-        notices: list[str] = []
-        outcomes = _harvest(home, settings, notices)
-        run = _Run(home, settings, budget, dry_run, *read_cases(home, public_cases()), notices=notices)
+        outcomes = harvest(home, settings)
+        run = _Run(home, settings, budget, dry_run, *read_cases(home, public_cases()))
         return run.record(run.tune(saved, chat, progress), outcomes)
-
-
-def _harvest(home: Path, settings: Settings, notices: list[str]) -> Outcomes:
-    knowledge = read_knowledge(settings)
-    outcomes = refresh_outcomes(home, settings, knowledge)
-    decided = [
-        case
-        for episode in Ledger(home).episodes()
-        for case in from_episode(episode, outcomes.by_episode.get(episode.id, Outcome()), knowledge)
-    ]
-    left: list[Case] = []
-    for path in sorted((runtime_dir(home) / "runs").glob("*-improve.json")):
-        try:
-            artifact = load(path, ImproveArtifact)
-        except HsiError as error:  # one damaged artifact costs only its own cases
-            notices.append(str(error))
-            continue
-        for proposal in artifact.proposals if artifact else ():
-            if proposal.bucket != "apply" or proposal.decision.action == "calibrate_evaluator":
-                left += from_proposal(proposal, knowledge)
-    update_harvest(home, decided, left)
-    return outcomes
 
 
 @dataclass
@@ -116,88 +90,102 @@ class _Run:
     dry_run: bool
     private: list[Case]
     public: list[Case]
-    now: float = field(default_factory=time.time)
+    now: float = field(default_factory=lambda: time.time())
     notices: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.id = new_run_id(self.now)
         self.overlays = read_overlays(self.home)
-        self.history = calibration_history(self.home)
-        self.model = digest(*describe_routes(self.settings).values(), str(self.settings.context_tokens))
-
-    def mark(self) -> str:
-        """Everything that a search depends on. The kernels go by their source, as hashing them imports DSPy."""
-        cases = sorted(case.fingerprint for case in (*self.private, *self.public) if case.expect)
-        kernels = [path.read_text("utf-8") for path in sorted(data_path("signatures").glob("*.py"))]
-        overlays = read_overlays(self.home).texts.values()
-        return digest(__version__, self.model, self.budget.model_dump_json(), *overlays, *kernels, *cases)
+        contests = read_contests(self.home)
+        # The gate of release 0.1.0 has used these up.
+        tested = (
+            group for line in calibration_history(self.home) if line.trial and line.gate for group in line.gate.groups
+        )
+        self.contests = contests.model_copy(update={"used": tuple(dict.fromkeys((*tested, *contests.used)))})
 
     def tune(self, saved: CandidateSet | None, chat: Chat | None, progress: Callable[[str], None]) -> Tuned:
-        mark, roles = self.mark(), list[Role]()
-        earlier = [line for line in self.history if line.mark == mark]
-        candidate = saved
-        if not saved:
-            if any(line.finished for line in earlier):
-                return Tuned(fate="unchanged", reason="no new cases since the last run")
-            # A preview or an interrupted gate left a candidate. Searching again would only wear the held-out cases.
-            waiting = [line.candidate_path for line in earlier if line.roles and Path(line.candidate_path).is_file()]
-            candidate = load_candidate_set(waiting[-1]) if waiting else None
-        if not candidate:
-            roles = self._affordable_roles()
-            if problem := self._why_no_search(roles):
-                return Tuned(fate="insufficient_evidence", reason=problem)
+        labelled = [case for case in self.private if case.expect and case.label in (*PROOF, "suspected")]
+        if not saved and self.contests.labels == self._mark(labelled):
+            return Tuned(fate="unchanged", reason="no new label since the last run")
         from hsi.commands.tuning import Tuning
+        from hsi.signatures import kernel_hash
 
-        tuning = Tuning(self.settings, self.budget, self.overlays, self.private, self.public, self.history, self.model)
-        seed = load_cases(folder) if (folder := data_path("evals/proposal")).is_dir() else []
-        tuned = tuning.run(candidate, roles, seed, chat or routed(self.settings), progress)
-        self.notices += tuning.active.problems[len(self.overlays.problems) :]
-        path = candidate_path(self.home, self.id)
-        if tested := tuned.candidate:
-            tested.save(path)
-            tuned = tuned.model_copy(update={"path": str(path)})
-            if tuned.fate == "promoted":
-                tuned = self._promote(tuned, tested)
-        # A set from elsewhere says nothing about what a search would find.
-        self._remember(tuned, "" if saved else self.mark() if tuned.fate == "promoted" else mark)
+        active = self.overlays.under(kernel_hash())
+        self.notices += active.problems[len(self.overlays.problems) :]
+        self._drop_void_tests(active.texts, kernel_hash())
+        pool = Pool.of_a_home(self.private, self.budget.roles, self.contests.used)
+        mistakes = len({case.group for case in pool.mistakes})
+        idle = not (saved or self.contests.challenger)
+        searches = idle and mistakes >= LEAST_MISTAKES and self.contests.searched != self._mark(pool.mistakes)
+        seed = [case for case in load_cases(data_path("evals/proposal")) if case.role == "evaluator" and case.expect]
+        tuning = Tuning(
+            self.settings,
+            self.budget,
+            active.texts,
+            self.private,
+            self.public,
+            self.contests,
+            partial(save_contests, self.home),
+            progress,
+        )
+        if idle and not (searches or self.contests.previous):
+            tuned = Tuned(fate="unchanged", reason="no new mistake to learn from")
+        else:
+            tuned = tuning.run(saved, pool if searches else None, seed, chat or routed(self.settings))
+        if tuned.fate == "unchanged" and idle and mistakes < LEAST_MISTAKES:
+            reason = f"a search needs {LEAST_MISTAKES} corrected chats beside those held out, and has {mistakes}"
+            tuned = tuned.model_copy(update={"fate": "insufficient_evidence", "reason": reason})
+        self.contests = tuning.contests
+        if candidate := tuned.candidate:
+            tuned = tuned.model_copy(update={"path": str(candidate.save(candidate_path(self.home, self.id)))})
+            if tuned.fate in ("promoted", "restored"):
+                tuned = self._take_over(tuned, candidate)
+        marks = {"labels": self._mark(labelled) if tuned.finished and not saved else ""}
+        if (searches and tuned.finished) or tuned.fate == "promoted":
+            marks["searched"] = self._mark(Pool.of_a_home(self.private, self.budget.roles, self.contests.used).mistakes)
+        save_contests(self.home, self.contests.model_copy(update=marks))
+        if tuned.candidate or tuned.usage.calls or tuned.error:
+            self._remember(tuned)
         return tuned
 
-    def _affordable_roles(self) -> list[Role]:
-        """Those with most cases of the user's own first, for as long as the budget also covers their gate."""
-        own = [case.role for case in self.private if case.expect]
-        chosen: list[Role] = []
-        for role in sorted(dict.fromkeys(self.budget.roles), key=lambda role: -own.count(role)):
-            if Pool.of(self.private, self.public, [*chosen, role]).least_calls <= self.budget.calls:
-                chosen.append(role)
-        if chosen and (left := [role for role in self.budget.roles if role not in chosen]):
-            self.notices.append(f"{self.budget.calls} calls do not also cover: {', '.join(left)}")
-        return chosen
+    def _mark(self, cases: Sequence[Case]) -> str:
+        """These cases, and all else that a run depends on. Kernels go by their source, to spare importing DSPy."""
+        kernels = [path.read_text("utf-8") for path in sorted(data_path("signatures").glob("*.py"))]
+        setup = *describe_routes(self.settings).values(), self.budget.model_dump_json(exclude={"minutes"})
+        return digest(
+            *setup, *read_overlays(self.home).texts.values(), *kernels, *sorted(case.fingerprint for case in cases)
+        )
 
-    def _why_no_search(self, roles: list[Role]) -> str:
-        if not roles:
-            least = min(Pool.of(self.private, self.public, [role]).least_calls for role in self.budget.roles)
-            return f"{self.budget.calls} calls do not cover a search and its gate; give --calls {least} or more"
-        pool = Pool.of(self.private, self.public, roles)
-        if not pool.train:
-            return "there are no labelled training cases"
-        sample = Sample.of(pool.held_out, self.history)
-        if not sample.can_pass:
-            return f"{len(sample.groups)} held-out chats cannot show a gain at level {sample.level:.3g}; more must come"
-        return ""
+    def _drop_void_tests(self, active: dict[Role, str], kernel_hash: str) -> None:
+        standing = self.contests.challenger or self.contests.previous
+        kept = self.contests.against(active if not standing or standing.candidate.kernel_hash == kernel_hash else {})
+        if kept != self.contests:
+            self.notices.append("the test so far is given up, as the overlays or the kernels have changed since")
+        self.contests = kept
 
-    def _promote(self, tuned: Tuned, candidate: CandidateSet) -> Tuned:
+    def _take_over(self, tuned: Tuned, candidate: CandidateSet) -> Tuned:
         if self.dry_run:
-            return tuned.model_copy(update={"fate": "previewed"})
+            return tuned.model_copy(update={"fate": "previewed", "finished": False})
         if read_overlays(self.home).texts != self.overlays.texts:
             return tuned.model_copy(update={"fate": "rejected", "reason": "an overlay was edited during the run"})
-        # Overlays calibrated under other kernels were not in the trial, and must not come back with the new hash.
+        winner = self.contests.previous if tuned.fate == "restored" else self.contests.challenger
+        assert winner
+        # Overlays calibrated under other kernels were not in the test, and must not come back with the new hash.
         void = [role for role in ROLES if candidate.parents[role] != self.overlays.texts[role]]
         if void:
             activate(self.home, {role: candidate.parents[role] for role in void}, "seed")
-        activate(self.home, candidate.changes, "calibrated", candidate.kernel_hash)
+        sources = {role: prompt.source for role, prompt in read_overlays(self.home).prompts.items()}
+        activate(self.home, candidate.changes, winner.sources or "calibrated", candidate.kernel_hash)
+        back = CandidateSet.of(candidate.parents, read_overlays(self.home).texts, candidate.kernel_hash)
+        previous = Contest(
+            candidate=back, since=self.now, barred=(*winner.barred, *winner.pairs), vetted=True, sources=sources
+        )
+        self.contests = self.contests.without_challenger().model_copy(
+            update={"previous": previous if tuned.fate == "promoted" else None}
+        )
         return tuned
 
-    def _remember(self, tuned: Tuned, mark: str) -> None:
+    def _remember(self, tuned: Tuned) -> None:
         gate = tuned.candidate.gate if tuned.candidate else None
         pooled = gate.pooled if gate and gate.held_out else None
         line = CalibrationLine(
@@ -206,12 +194,8 @@ class _Run:
             before=pooled.before / pooled.cases if pooled else None,
             after=pooled.after / pooled.cases if pooled else None,
             roles=tuple(tuned.candidate.changes) if tuned.candidate else (),
-            mark=mark,
-            finished=not (self.dry_run or tuned.error),
             candidate_path=tuned.path,
-            trial=tuned.trial,
             gate=gate,
-            results=tuned.results,
         )
         record_calibration(self.home, line)
 
@@ -223,6 +207,7 @@ class _Run:
             self.public,
             dry_run=self.dry_run,
             prompts=overlays.prompts,
+            challenger=self.contests.challenger.view() if self.contests.challenger else None,
             notices=(*self.overlays.problems, *self.notices, *tuned.notices),
             artifact_path=str(artifact_path(self.home, self.id, "calibrate")),
         )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from hsi.calibration.cases import Case
-from hsi.domain.calibration import Fate, Result, RoleScore
+from hsi.domain.calibration import ChallengerView, Fate, RoleScore
 from hsi.domain.outcome import Observation, Outcome
 from hsi.domain.roles import Role
 from hsi.domain.usage import Usage
@@ -24,8 +24,7 @@ class Tuned(Value):
     candidate: CandidateSet | None = None
     path: str = ""
     regression: RoleScore | None = None
-    trial: str = ""
-    results: dict[str, Result] = {}
+    finished: bool = True
     usage: Usage = Usage()
     notices: tuple[str, ...] = ()
 
@@ -72,6 +71,7 @@ class CalibrateResult(Stored):
     error: str = ""
     components: Components
     overlay_candidate_set: CandidateSummary | None = None
+    challenger: ChallengerView | None = None  # that stands after the run
     held_out: dict[str, RoleScore] = {}  # by role
     diff: str = ""
     cases: CaseCounts

@@ -8,7 +8,8 @@ from hsi.domain.roles import ROLES, Role
 from hsi.domain.value import Value
 
 Result = Literal["passed", "missed", "harmful", "error"]
-Fate = Literal["promoted", "rejected", "insufficient_evidence", "unchanged", "previewed"]
+Fate = Literal["promoted", "rejected", "insufficient_evidence", "unchanged", "previewed", "restored"]
+Proposing = Literal["reflection", "rule"]
 
 
 class Calibration(Value):
@@ -17,6 +18,7 @@ class Calibration(Value):
     calls: int = Field(default=900, ge=1)
     minutes: float = Field(default=150, gt=0)
     roles: tuple[Role, ...] = Field(default=ROLES, min_length=1)  # whose overlays may change
+    proposer: Proposing = "reflection"  # rewrite a whole section, or add one rule at a time
 
 
 class Grade(Value):
@@ -26,6 +28,8 @@ class Grade(Value):
     feedback: str = ""
     right: str = ""  # the answer that was wanted, where it is one word of the role's vocabulary
     role: Role | None = None  # at fault
+    progress: float = 0.0  # how far a missed lesson got, below 1; it steers the search alone
+    by_code: bool = False  # no model was asked, so no overlay could change the result
 
     @property
     def passed(self) -> bool:
@@ -47,15 +51,30 @@ class Gate(Value):
     held_out: dict[str, RoleScore] = {}  # by role, and "flow"
     wins: int = 0  # chats that went better
     losses: int = 0
-    p_value: float = 1.0
+    p_value: float = 1.0  # valid whenever it is looked at
     level: float = 0.05
     new_harm: tuple[str, ...] = ()  # case ids
-    groups: tuple[str, ...] = ()  # the held-out chats that this test used up
+    groups: tuple[str, ...] = ()  # the chats that this test used up
 
     @property
     def pooled(self) -> RoleScore:
         parts = self.held_out.values()
         return RoleScore(**{name: sum(getattr(part, name) for part in parts) for name in RoleScore.model_fields})
+
+
+class ChallengerView(Value):
+    """Overlays that are being tested against the active ones."""
+
+    id: str
+    since: float
+    returning: bool  # they are the ones that the last promotion replaced
+    roles: tuple[Role, ...]
+    changes: tuple[str, ...]  # in plain words
+    chats: int
+    wins: int
+    losses: int
+    progress: float  # from 0 to 1, at which they take over
+    summary: str
 
 
 class Attempt(Value):

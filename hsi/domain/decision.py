@@ -13,6 +13,8 @@ from hsi.domain.value import Value
 Bucket = Literal["apply", "defer", "skip", "block"]
 BUCKETS: tuple[Bucket, ...] = ("apply", "defer", "skip", "block")
 
+STORED = "it is stored already, or a later word stands"  # the reason when the editor finds nothing to change
+
 Resolution = Literal["attach_existing_skill", "memory_candidate", "unresolved", "skip_noise"]
 Action = Literal[
     "mutate_skill", "archive_skill", "create_skill", "mutate_memory", "calibrate_evaluator", "skip", "defer"

@@ -87,6 +87,7 @@ class Evidence(Value):
     at: float = 0.0
     chats: tuple[str, ...] = ()
     loaded: tuple[str, ...] = ()  # skills loaded beforehand
+    project: str = ""
     failure: Failure | None = None
     said: tuple[Said, ...] = ()
     later: tuple[Said, ...] = ()  # the user's later words on the same subject, from any chat

@@ -3,13 +3,14 @@
 from typing import Literal
 
 from hsi.domain.decision import Proposal
-from hsi.domain.lesson import Earlier, Lesson
+from hsi.domain.lesson import Earlier, Lesson, Missed
 from hsi.domain.transcript import Transcript, Turn
 from hsi.domain.value import Value, digest
 
 Verb = Literal["accept", "reject", "undo", "keep"]
 Status = Literal[
     "waiting",  # a finished change, in the inbox
+    "question",  # whether the user really had to say something twice
     "learned",
     "undone",
     "hint",
@@ -37,6 +38,7 @@ class Item(Value):
     text: str = ""  # of a waiting change: the new text, which `accept` takes an edited version of
     preview: bool = False  # from a dry run
     actions: tuple[Verb, ...] = ()  # that it takes
+    undoes: str = ""  # the id of the change that this one takes back
 
     @property
     def short_id(self) -> str:
@@ -89,6 +91,10 @@ class Feedback(Value):
             return None  # to reject an undo is to want the lesson
         text = self.lesson.text if self.lesson else self.proposal.because
         return Earlier(status="refused", text=text, at=self.at, gone_by=self.at, reason=self.reason)
+
+
+def question_id(missed: Missed) -> str:
+    return digest("question", missed.chat, missed.words)
 
 
 def item_id(proposal: Proposal) -> str:

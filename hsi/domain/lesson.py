@@ -12,6 +12,14 @@ Sureness = Literal["stated", "shown", "hint"]
 How = Literal["followed", "broken", "said_again", "mentioned", "undo", "maybe_undo"]
 
 
+class Missed(Value):
+    """Words of the user's in an earlier chat, which gave no change."""
+
+    chat: str
+    at: float
+    words: str
+
+
 class Lesson(Value):
     """One plain statement, with the turns that it rests on."""
 
@@ -32,6 +40,7 @@ class Lesson(Value):
     reread: bool = False  # from a chat that release 0.1.0 had reviewed
     joins: tuple[str, ...] = ()  # the ids of other lessons that are part of this one
     kept: bool = False  # the user asked for it to be written, in its last turn
+    missed: tuple[Missed, ...] = ()  # where they had said it before, as a model reads it
     unheeded: str = ""  # the stored words, although which the user had to say it again
 
     @property
@@ -47,7 +56,7 @@ class Lesson(Value):
         every = sorted([*others, self], key=lambda lesson: lesson.at)
         update = {
             name: tuple(dict.fromkeys(item for lesson in every for item in getattr(lesson, name)))
-            for name in ("quotes", "turns", "chats", "loaded", "joins")
+            for name in ("quotes", "turns", "chats", "loaded", "joins", "missed")
         }
         update["turns"] = tuple(sorted(update["turns"], key=lambda turn: turn.at))
         update["joins"] += tuple(lesson.id for lesson in others)
@@ -69,9 +78,10 @@ class Bearing(Value):
 class Earlier(Value):
     """Something learned, hinted at or taken away, which the planner holds a new lesson against."""
 
-    status: Literal["hint", "written", "stored", "waiting", "said again", "refused", "deleted"]
+    status: Literal["hint", "written", "stored", "waiting", "said again", "refused", "deleted", "passed over"]
     text: str
     at: float  # of what was taken away: when it was last known to be there
     gone_by: float = 0.0  # and when it was first known to be gone
     lesson: Lesson | None = None
+    chat: str = ""  # of a message that was passed over
     reason: str = ""  # that the user gave for refusing it

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from hsi.domain.episode import Episode
-from hsi.domain.lesson import Bearing, Earlier
+from hsi.domain.lesson import Bearing, Earlier, Missed
 from hsi.domain.rehearsal import Use
 
 
@@ -16,6 +16,7 @@ class Past:
     saved: dict[str, float] = field(default_factory=dict)  # by note id: when the agent or its review stored it
     uses: dict[str, tuple[Use, ...]] = field(default_factory=dict)  # by skill: moments that a patch must not spoil
     conventions: dict[str, str] = field(default_factory=dict)  # by project: its AGENTS.md
+    passed_over: list[Missed] = field(default_factory=list)  # messages that were read, and gave no change
     by_review: set[str] = field(default_factory=set)  # the entries and skills that Hermes's own review wrote
 
     def note(self, new: Earlier) -> None:

@@ -1,7 +1,10 @@
 """A `dspy.LM` that forwards to any `Chat`."""
 
+import contextlib
 import contextvars
+import dataclasses
 import math
+import threading
 from collections.abc import Mapping
 from typing import Any, get_args
 
@@ -31,6 +34,8 @@ class Engine:
         self.chat, self.meter, self._counted_as = by_route(chat), meter or Meter(), counted_as
         self._halts = meter is not None
         self._replies: dict[str, ChatReply] | None = {} if remember else None
+        self._asking: dict[str, threading.Lock] = {}  # so that two threads do not pay for one answer
+        self._first = threading.Lock()
         self._context = contextvars.copy_context()  # DSPy's worker threads lose Hermes's profile otherwise
 
     def __deepcopy__(self, memo: object) -> "Engine":
@@ -56,11 +61,20 @@ class Engine:
     def _reply(self, role: str, route: RouteKey, request: ChatRequest) -> ChatReply:
         replies = {} if self._replies is None or request.temperature else self._replies  # a sample is drawn anew
         key = digest(route, repr(request.messages), repr(request.response_format))
-        if key not in replies:
-            with self.meter.calling():
-                replies[key] = self._ask(route, request)
-                self.meter.count(self._counted_as or role, replies[key])
-        return replies[key]
+        with self._asking.setdefault(key, threading.Lock()) if replies is self._replies else contextlib.nullcontext():
+            if key in replies:
+                return dataclasses.replace(replies[key], input_tokens=0, output_tokens=0)
+            # The very first call goes alone: clients build their reply models then, which is not safe in threads.
+            with self._first:
+                if self._replies is not None and not self.meter.usage.calls:
+                    return replies.setdefault(key, self._paid(role, route, request))
+            return replies.setdefault(key, self._paid(role, route, request))
+
+    def _paid(self, role: str, route: RouteKey, request: ChatRequest) -> ChatReply:
+        with self.meter.calling():
+            reply = self._ask(route, request)
+            self.meter.count(self._counted_as or role, reply)
+        return reply
 
     def _ask(self, route: RouteKey, request: ChatRequest) -> ChatReply:
         try:

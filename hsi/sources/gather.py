@@ -1,17 +1,22 @@
 """One streaming pass over the history, and the work that comes of it."""
 
 import math
+from collections import deque
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from hsi.domain.knowledge import Knowledge
+from hsi.domain.lesson import Missed
 from hsi.domain.past import Past
 from hsi.domain.session import Event, Session
 from hsi.domain.transcript import Transcript
+from hsi.observe.redact import clip
 from hsi.sources import chats
 from hsi.sources.authors import AgentWrites
-from hsi.sources.failures import FailureClusters
+from hsi.sources.failures import FailureClusters, rough_signature
 from hsi.sources.uses import SkillUses
+
+MESSAGES_RECALLED = 500  # that were read before, and that a new lesson may turn out to repeat
 
 
 @dataclass
@@ -34,11 +39,14 @@ def gather(
     tokens: float = math.inf,
 ) -> Gathered:
     """What is not yet `read`, for about as many `tokens`. Only that much is redacted and held in memory."""
-    found, clusters, uses = Gathered(), FailureClusters(), SkillUses()
+    found, clusters, uses = Gathered(), FailureClusters(rough_signature), SkillUses()
+    said = deque[tuple[str, Event]](maxlen=MESSAGES_RECALLED)
     for session in sessions:
         for collector in (found.writes, uses, clusters):
             collector.add(session)
-        for before, stretch in chats.unread(session, read.get(session.id, ())):
+        spans = read.get(session.id, ())
+        said += ((session.id, e) for e in session.events if e.kind == "user" and any(a <= e.at <= b for a, b in spans))
+        for before, stretch in chats.unread(session, spans):
             if tokens > 0:
                 until = chats.reviewed_until(session, reviewed, upgraded_at)
                 found.chats.append(chats.transcript(session, before, stretch, until))
@@ -46,6 +54,8 @@ def gather(
             else:
                 found.left_over.append(stretch[0].at)
                 found.left_over_tokens += _tokens(stretch)
+    if found.chats:
+        found.past.passed_over += (Missed(chat=id, at=event.at, words=clip(event.text, 300)) for id, event in said)
     found.cluster_sizes = sorted((cluster.count for cluster in clusters), reverse=True)[:50]
     found.past.saved |= {note: at for note, (at, _) in found.writes.notes.items()}
     found.past.dates |= found.past.saved

@@ -22,6 +22,7 @@ class CandidateSet(Stored):
     models: tuple[str, ...] = ()
     explored: tuple[Explored, ...] = ()
     attempts: tuple[Attempt, ...] = ()
+    made_from: tuple[str, ...] = ()  # the chats that the search saw
     gate: Gate | None = None
     before: dict[str, Result] = {}  # by case id
     after: dict[str, Result] = {}
@@ -81,12 +82,13 @@ class CalibrationLine(Stored):
     before: float | None = None  # the share of held-out cases passed, from 0 to 1
     after: float | None = None
     roles: tuple[Role, ...] = ()  # that the candidate changed
-    mark: str = ""  # the cases, overlays, kernels and model that the run had, or left if it promoted
-    finished: bool = False  # so a run with the same mark has nothing to do
     candidate_path: str = ""
-    trial: str = ""  # names the pair of sets that was tested, and the model
     gate: Gate | None = None
-    results: dict[str, Result] = {}  # of the trial, so that repeating it cannot draw luckier answers
+    # Only release 0.1.0 set these, and its records hold them.
+    mark: str = ""
+    finished: bool = False
+    trial: str = ""
+    results: dict[str, Result] = {}
 
 
 def candidate_path(home: Path, run: str) -> Path:

@@ -105,7 +105,9 @@ def _read_copy(home: Path, role: Role) -> str | None:
     return path.read_text("utf-8-sig") if path.exists() else None
 
 
-def activate(home: Path, texts: Mapping[Role, str], source: Source, kernel_hash: str = "") -> None:
+def activate(
+    home: Path, texts: Mapping[Role, str], source: Source | Mapping[Role, Source], kernel_hash: str = ""
+) -> None:
     """Puts these overlays in force, all at once. A copy that they supersede is kept beside it as `.md.bak`."""
     current = read_overlays(home)
     try:
@@ -118,7 +120,8 @@ def activate(home: Path, texts: Mapping[Role, str], source: Source, kernel_hash:
         copy = _read_copy(home, role)
         if copy is not None and (role not in stored.roles or current.roles[role].source == "edited"):
             write_text(copy_path(home, role).with_suffix(".md.bak"), copy)
-        roles[role] = _overlay(text, source, replaced="" if copy is None else overlay_hash(copy))
+        whose = source if isinstance(source, str) else source[role]
+        roles[role] = _overlay(text, whose, replaced="" if copy is None else overlay_hash(copy))
     active = ActiveSet(roles=roles, kernel_hash=kernel_hash or stored.kernel_hash)
     save(active_path(home), active)
     for role in texts:

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 _MISTAKES_SHOWN = 15
 _HEADINGS = {
     "promoted": "Promoted",
-    "previewed": "Dry run, would be promoted",
+    "previewed": "Dry run, would take over",
+    "restored": "Went back",
     "rejected": "Rejected",
     "insufficient_evidence": "Insufficient evidence",
     "unchanged": "Unchanged",
@@ -71,6 +72,8 @@ def _eval(result: "EvalResult") -> Iterator[Line]:
         yield Line(f"  {row.result} {row.id}: {brief(row.feedback, 140)}", "quiet")
     if len(wrong) > _MISTAKES_SHOWN:
         yield Line(f"  and {len(wrong) - _MISTAKES_SHOWN} more; --json lists them all", "quiet")
+    if settled := [row.id for row in report.rows if row.by_code]:
+        yield Line(f"Settled by code, so that no overlay could change the result: {brief(', '.join(settled), 300)}")
     if report.unscored:
         yield Line(f"Not scored, for want of a label: {count(report.unscored, 'case')}")
     if comparison := result.comparison:
