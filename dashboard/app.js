@@ -56,7 +56,7 @@ export default function App({ profile }) {
     data?.report.notices.map((notice) => h(Alert, { key: notice }, sentence(notice))),
     data && h("div", { className: "hsi-figures" }, FIGURES.map((Figure, key) => h(Figure, { key, data }))),
     data && h(Views, { data, give, api }),
-    told && h(Told, { told, setTold }),
+    told && h(Told, { key: told.message, told, setTold, give }),
   );
 }
 
@@ -74,11 +74,18 @@ function Views(props) {
   return h("div", { className: "hsi-stack" }, h(TabsList, { role: "tablist", className: "hsi-tabs" }, views.map(tab)), views.map(panel));
 }
 
-function Told({ told, setTold }) {
+function Told({ told, setTold, give }) {
+  const [busy, setBusy] = useState(false);
+  async function takeBack() {
+    setBusy(true);
+    const result = await give({ action: "undo", id: told.change });
+    if (!result.done) setTold(result);
+  }
   return h(
     "div",
     { className: "hsi-told", role: "status" },
-    h("p", null, told.message),
+    h("p", null, told.message.replace(/ To take that back: undo \w+$/, "")), // the button stands for those words
+    told.change && h(Action, { onClick: takeBack, disabled: busy }, "Take back"),
     h(Action, { onClick: () => setTold(null) }, "Close"),
   );
 }

@@ -40,8 +40,8 @@ function Memory({ data }) {
     const meter = { role: "meter", "aria-label": name, "aria-valuenow": used, "aria-valuemax": limit };
     return h(
       "div",
-      { key: store },
-      h("p", { className: "hsi-split" }, name, h("span", { className: "hsi-quiet" }, `${number(used)} of ${number(limit)}`)),
+      { key: store, title: `${number(used)} of ${count(limit, "character")}` },
+      h("p", { className: "hsi-split" }, name, h("span", { className: "hsi-quiet" }, `${Math.floor(100 * share)}%`)),
       h(
         "div",
         { className: `hsi-meter ${share >= NEARLY_FULL ? "hsi-full" : ""}`, ...meter },
@@ -50,7 +50,7 @@ function Memory({ data }) {
     );
   };
   const { stores } = data.report.carried;
-  return h(Figure, { title: "Memory, in characters" }, stores.length ? stores.map(store) : h(Quiet, null, "Memory is off."));
+  return h(Figure, { title: "Memory used" }, stores.length ? stores.map(store) : h(Quiet, null, "Memory is off."));
 }
 
 function Cost({ data }) {
@@ -58,7 +58,7 @@ function Cost({ data }) {
   const failed = data.report.trends.period.last_error;
   return h(
     Figure,
-    { title: `Cost, last ${days} days` },
+    { title: `Cost, ${days} days` },
     h(Big, { value: number(usage.input_tokens + usage.output_tokens), rest: "tokens" }),
     h(Quiet, null, `${count(usage.calls, "model call")} in ${count(runs, "run")}`),
     failed && h("p", { className: "hsi-alert" }, `The last run failed: ${failed}`),

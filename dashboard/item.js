@@ -26,7 +26,7 @@ function Item({ card, give }) {
     ),
     card.words && h(Quote, null, card.words),
     card.diff && h(Diff, { diff: card.diff, whole: waiting }),
-    note && h(Quiet, null, sentence(note), card.quote && !undone && `: “${card.quote}”`),
+    note && h(Quiet, null, sentence(note)),
     card.suggestion && !undone && h(Quiet, null, sentence(card.suggestion)),
     card.actions.length > 0 && h(Feedback, { key: card.status, card, give }),
   );
@@ -44,7 +44,7 @@ function useDraft(id) {
   return [draft, keep];
 }
 
-function Feedback({ card, give }) {
+export function Feedback({ card, give }) {
   const [draft, setDraft] = useDraft(card.id); // the action being filled in, with its text or reason
   const [busy, setBusy] = useState(false);
   const [refusal, setRefusal] = useState(null);

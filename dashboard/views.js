@@ -1,5 +1,5 @@
 // The tab's views. Each gets { data, give, api }, where `data` is the Overview of hsi/surface/dashboard/overview.py.
-import { Items } from "./item.js";
+import { Feedback, Items } from "./item.js";
 import { Action, Alert, Box, components, count, Empty, h, number, Paged, place, Quiet, Quote, Row, sentence, Tag, useState, when } from "./ui.js";
 
 const { Input, Select, SelectOption } = components;
@@ -23,14 +23,17 @@ function Inbox({ data, give }) {
   const [cards, others] = [waiting(data), needs(data)];
   const first = data.cards.length ? "" : " Run a preview to see what your chats would teach.";
   if (!cards.length && !others.length) return h(Empty, null, `Nothing waits for you.${first}`);
-  const show = (need, key) =>
-    h(
+  const show = (need, key) => {
+    const card = data.cards.find(({ id }) => id === need.id);
+    return h(
       Box,
       { key },
       h("h3", null, need.what),
       need.because.map((because, key) => h(Quote, { key }, because)),
       need.remedy && h(Quiet, null, sentence(need.remedy)),
+      card && h(Feedback, { key: card.id, card, give }),
     );
+  };
   return h(
     "div",
     { className: "hsi-stack" },

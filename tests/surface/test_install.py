@@ -10,6 +10,7 @@ import zipfile
 
 import pytest
 from conftest import PLUGIN, ROOT
+from live_dashboard import Dashboard
 from samples import FIXED, skill_file, stale_home
 from scripted import Scripted
 
@@ -59,12 +60,16 @@ def test_from_a_wheels_entry_point(home, server, copy, tmp_path):
         packed = set(wheel.namelist())
     sources = [
         path
-        for folder in ("hsi", "signatures", "modules", "overlays", "skills")
+        for folder in ("hsi", "signatures", "modules", "overlays", "skills", "dashboard")
         for path in (copy / folder).rglob("*.*")
     ]
     assert {"hsi/" + path.relative_to(copy).as_posix().removeprefix("hsi/") for path in sources} <= packed
     build_home(home, stale_home(), server.base_url, "fake")
     does_its_job(home, server, PYTHONPATH=str(tmp_path / "site"))
+    hermes(home, "self-improvement", "setup", PYTHONPATH=str(tmp_path / "site"))
+    with Dashboard(home, PYTHONPATH=str(tmp_path / "site")) as dashboard:
+        assert dashboard.http.get(f"/dashboard-plugins/{PLUGIN}/app.js").status_code == 200
+        assert "db-snapshot" in dashboard.call("overview").json()["cards"][0]["title"]
 
 
 def test_no_requirement_names_hermes():

@@ -15,13 +15,13 @@ from hsi.reporting.views import words
 
 ALL_TIME = 50 * 365 * 24  # hours
 COST_DAYS = 30
+_SHOWN_OTHERWISE = {"changes", "not_held", "inbox", "not_learned", "runs", "health"}
 
 
 class Card(Item):
     title: str = ""  # this and the rest are of a change that was made
     verdict: str = ""
     outcome: str = ""
-    quote: str = ""  # that a model judged it by
     suggestion: str = ""
 
 
@@ -66,7 +66,7 @@ def overview() -> Overview:
         problems=tuple(map(_problem, words.finding_groups(result.health.findings))),
         cost=_cost(result),
         last_run_at=max((run.at for run in result.runs if run.command == "improve" and not run.dry_run), default=0),
-        report=result.model_dump(mode="json", exclude={"changes", "inbox", "runs", "health"}),
+        report=result.model_dump(mode="json", exclude=_SHOWN_OTHERWISE),
     )
 
 
@@ -82,7 +82,6 @@ def _card(item: Item, change: ChangeView | None) -> Card:
         title=f"{words.done(change)} {words.place(change.target)}",
         verdict=change.outcome.verdict,
         outcome=words.verdict(change),
-        quote=change.outcome.quote,
         suggestion=change.suggestion,
     )
 
