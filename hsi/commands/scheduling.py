@@ -7,7 +7,8 @@ from typing import Literal
 from hsi.domain.errors import HsiError
 from hsi.domain.settings import Settings
 from hsi.domain.value import Value
-from hsi.host.cron.schedule import JOBS, Job, create_job, is_untouched, our_jobs, remove_job, script_text
+from hsi.host.cron.delivery import LOCAL, deliver_to
+from hsi.host.cron.schedule import JOBS, Job, JobState, create_job, is_untouched, our_jobs, remove_job, script_text
 from hsi.store.files import write_text
 from hsi.store.lock import run_lock
 
@@ -20,6 +21,7 @@ class Scheduled(Value):
     script: str
     script_state: Literal["written", "current", "edited", "outdated"]  # `outdated` only in a check
     cost: str = ""  # the most that the settings let it spend
+    deliver: str = LOCAL  # in a check, where it would
 
 
 class Unscheduled(Value):
@@ -30,9 +32,10 @@ class Unscheduled(Value):
     kept_scripts: tuple[str, ...]  # edited
 
 
-def schedule(home: Path, settings: Settings, check: bool) -> tuple[Scheduled, ...]:
+def schedule(home: Path, settings: Settings, check: bool, deliver: str | None = None) -> tuple[Scheduled, ...]:
+    """Without `deliver`, the digest goes where it went before."""
     with nullcontext() if check else run_lock(home, "setup"):  # Hermes accepts two jobs of one name
-        return tuple(_ensure(home, job, settings, check) for job in JOBS)
+        return tuple(_ensure(home, job, settings, check, deliver if job.chat_step else None) for job in JOBS)
 
 
 def unschedule(home: Path, check: bool) -> Unscheduled:
@@ -53,15 +56,22 @@ def unschedule(home: Path, check: bool) -> Unscheduled:
     )
 
 
-def _ensure(home: Path, job: Job, settings: Settings, check: bool) -> Scheduled:
-    existed = any(found.name == job.name for found in our_jobs(home))
+def _ensure(home: Path, job: Job, settings: Settings, check: bool, deliver: str | None) -> Scheduled:
+    existed = _find(home, job)
+    target = deliver or (existed.deliver if existed else LOCAL)
+    if job.chat_step and target != LOCAL:
+        job = job._replace(steps=(job.chat_step,))
     path = home / "scripts" / job.script
     script = _ensure_script(path, script_text(home, job), check)
+    if deliver and deliver != LOCAL and script == "edited" and b"--digest" not in path.read_bytes():
+        raise HsiError(f"the digest is not sent, as you edited {path}: have it run `{job.chat_step}`, or delete it")
     if not existed and not check:
         create_job(job)
-    found = next((found for found in our_jobs(home) if found.name == job.name), None)
+    found = _find(home, job)
     if not found and not check:
         raise HsiError(f"Hermes accepted the job {job.name}, but it is not there; see `hermes cron list`")
+    if found and found.deliver != target and not check:
+        deliver_to(found.id, target)
     when = found.schedule if found else job.schedule
     return Scheduled(
         name=job.name,
@@ -71,7 +81,12 @@ def _ensure(home: Path, job: Job, settings: Settings, check: bool) -> Scheduled:
         script=str(path),
         script_state=script,
         cost=_cost(job, settings, when),
+        deliver=target,
     )
+
+
+def _find(home: Path, job: Job) -> JobState | None:
+    return next((found for found in our_jobs(home) if found.name == job.name), None)
 
 
 def _cost(job: Job, settings: Settings, when: str) -> str:

@@ -9,6 +9,7 @@ from hsi.domain.errors import HsiError, UsageError
 from hsi.domain.roles import Role
 from hsi.domain.value import Value
 from hsi.host import dependencies
+from hsi.host.cron.delivery import checked_target
 from hsi.host.probe import probe
 from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
@@ -33,16 +34,20 @@ def setup(
     *,
     check: bool = False,
     schedule: bool = False,
+    deliver: str | None = None,
     install: bool = False,
     unschedule: bool = False,
     progress: Callable[[str], None] = lambda message: None,
 ) -> SetupResult:
-    """Safe to repeat. With `check`, writes and installs nothing."""
+    """Safe to repeat. With `check`, writes and installs nothing. `deliver` names the chat for the morning digest."""
+    if deliver is not None and not schedule:
+        raise UsageError("--deliver goes with --schedule")
     if unschedule:
         if schedule or install:
             raise UsageError("--unschedule cannot be combined with --schedule or --install")
         return _leave(check)
     home, settings = hermes_home(), load_settings()
+    deliver = None if deliver is None else checked_target(deliver)
     lacking, installed = missing_dspy(), False
     if lacking and install and not check and not dependencies.hermes_manages_them():
         progress("installing DSPy")
@@ -61,7 +66,7 @@ def setup(
     problems += filter(None, [lacking, *overlays.problems])
     jobs: tuple[scheduling.Scheduled, ...] = ()
     try:
-        jobs = scheduling.schedule(home, settings, check) if schedule else ()
+        jobs = scheduling.schedule(home, settings, check, deliver) if schedule else ()
     except HsiError as error:
         problems.append(str(error))
     return SetupResult(

@@ -43,6 +43,8 @@ def stalled_jobs(home: Path, settings: Settings, jobs: Sequence[JobState]) -> It
             lines = job.error.splitlines()
             cause = next((line for line in lines if line.startswith("error: ")), job.error).removeprefix("error: ")
             yield f"{job.name} failed: {shorten(' '.join(cause.split()), 200)}; retry with `hermes cron run {job.id}`"
+        elif job.delivery_error:
+            yield f"{job.name} did not reach {job.deliver}: {shorten(job.delivery_error, 200)}"
     if active and settings.budget.minutes > script_minutes():
         yield "cron may kill a run before budget.minutes is over; lower that, or raise cron.script_timeout_seconds"
 

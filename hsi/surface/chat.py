@@ -1,7 +1,6 @@
 """What `/self-improvement` answers, and to whom."""
 
 import difflib
-import json
 import re
 import shlex
 import unicodedata
@@ -35,7 +34,7 @@ _USAGE = {
     "report": ("", "the last 24 hours"),
 }
 _WITHHELD: dict[Standing, str] = {
-    "unproven": "This quotes private chats and edits the agent, so it is for the owner, and I cannot tell that you are.",
+    "unproven": "Details and feedback are for the owner of this Hermes alone, and nothing shows that you are.",
     "group": "Others could read the answer here. Send this in a direct chat with the agent.",
     "other_profile": "This chat is routed to another profile. Use that profile's terminal or dashboard.",
     "unknown": "Hermes did not say which person sent this. Use `hermes` in a terminal, or `hermes dashboard`.",
@@ -53,7 +52,7 @@ def answer(raw: str, caller: Caller) -> list[Row]:
         return _help(verb)
     owner_ids = () if caller.local else load_settings().owner_ids
     if (who := standing(caller, owner_ids)) != "owner":
-        return _counts(verb) + _withheld(who, (*owner_ids, caller.user_id))
+        return _counts(verb) + _withheld(who, caller.user_id, bool(owner_ids))
     try:
         return _give(cast(Verb, verb), rest) if verb in get_args(Verb) else _read(verb, rest)
     except (HsiError, OSError) as error:
@@ -86,14 +85,13 @@ def _counts(verb: str) -> list[Row]:
     return [Row(f"{made} Last successful run: {ago(now.last_success_at)}.")]
 
 
-def _withheld(who: Standing, ids: tuple[str, ...]) -> list[Row]:
+def _withheld(who: Standing, user_id: str, has_owner: bool) -> list[Row]:
     if who != "unproven":
         return [Row(_WITHHELD[who])]
-    # Only the caller's id is shown: the others are the owner's.
     key = "plugins.entries.hermes-self-improvement.settings.owner_ids"
-    if len(ids) > 1:
-        return [Row(_WITHHELD[who]), Row(f"If you are, add this id to `{key}` in config.yaml:"), *quoted(ids[-1])]
-    command = f"hermes config set {key} {shlex.quote(json.dumps(ids))}"
+    if has_owner:  # the command would replace their ids, which are not the caller's to see
+        return [Row(_WITHHELD[who]), Row(f"If you are, add this id to `{key}` in config.yaml:"), *quoted(user_id)]
+    command = f"hermes config set {key} {shlex.quote(user_id)}"
     return [Row(_WITHHELD[who]), Row("If you are, run this where Hermes is installed:"), *quoted(command)]
 
 
@@ -119,21 +117,21 @@ def _read(verb: str, rest: str) -> list[Row]:
 def _inbox() -> list[Block]:
     if not (waiting := inbox()):
         return [[Row(f"Nothing waits for you. `{COMMAND} changes` lists what was learned.")]]
-    top = [Row(f"Waiting for you: {count(len(waiting), 'change')}."), item_text.how_to_answer(waiting)]
+    top = [Row(f"Waiting for you: {count(len(waiting), 'change')}."), *item_text.how_to_answer(waiting)]
     return [top, *map(item_text.with_diff, waiting)]
 
 
 def _changes() -> list[Block]:
     if not (made := [item for item in items() if item.status in ("learned", "undone")]):
         return [[Row("No change has been made yet.")]]
-    top = [Row(f"{count(len(made), 'change')}, newest first."), item_text.how_to_answer(made), Row()]
+    top = [Row(f"{count(len(made), 'change')}, newest first."), *item_text.how_to_answer(made), Row()]
     return [top, *map(item_text.one_line, made)]
 
 
 def _why(words: str) -> list[Block]:
     if not (found := why(words)):
         return [[Row("No lesson, and no recent message of yours, has all of those words. Try fewer.")]]
-    return [[item_text.how_to_answer(found)], *map(item_text.summary, found)]
+    return [[Row(f"Found {len(found):,}."), *item_text.how_to_answer(found)], *map(item_text.summary, found)]
 
 
 def _find(typed: str) -> Item:

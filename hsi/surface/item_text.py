@@ -1,8 +1,8 @@
 """Items as a chat shows them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from hsi.domain.feedback import Item
+from hsi.domain.feedback import SHORT_ID, Item
 from hsi.reporting.line import ago, brief, diff_lines, first_diff_lines
 from hsi.surface.pages import COMMAND, Block, Row, quoted
 
@@ -22,17 +22,20 @@ def with_diff(item: Item) -> Block:
 
 
 def whole(item: Item) -> list[Block]:
+    """With the diff as it is: the readable form leaves a new skill's front matter out."""
     steps = [Row(f"`{COMMAND} {verb} {item.short_id}`") for verb in item.actions]
-    return [[_heading(item)], *([row] for row in quoted(*_facts(item), *diff_lines(item.diff, ""))), steps]
+    return [[_heading(item)], *([row] for row in quoted(*_facts(item), item.diff)), steps]
 
 
 def one_line(item: Item) -> Block:
     return [_heading(item), *quoted(brief(item.lesson or item.words or item.reason, 160))]
 
 
-def how_to_answer(items: Iterable[Item]) -> Row:
-    verbs = dict.fromkeys(verb for item in items for verb in item.actions)
-    return Row(f"Answer with `{COMMAND}` and one of: " + ", ".join(f"`{verb} ID`" for verb in (*verbs, "show")) + ".")
+def how_to_answer(items: Sequence[Item]) -> list[Row]:
+    verbs: list[str] = [*dict.fromkeys(verb for item in items for verb in item.actions)]
+    verbs += ["show"] * any(item.diff for item in items)
+    choices = ", ".join(f"`{verb} ID`" for verb in verbs)
+    return [Row(f"Answer with `{COMMAND}` and one of: {choices}.")] * bool(verbs)
 
 
 def _clipped(line: str) -> str:
@@ -42,6 +45,8 @@ def _clipped(line: str) -> str:
 
 def _heading(item: Item) -> Row:
     status = item.status + " (from a dry run)" * item.preview
+    if item.undoes and item.status == "learned":
+        status = f"took back `{item.undoes[:SHORT_ID]}`"
     target = f"`{brief(item.target.replace('`', ''), 80)}`" if item.target else ""
     return Row(" · ".join(filter(None, (f"`{item.short_id}` {status}", target, ago(item.at)))))
 

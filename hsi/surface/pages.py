@@ -32,8 +32,8 @@ def paginate(blocks: Iterable[Block]) -> list[list[Row]]:
     pages: list[list[Row]] = [[]]
     for block in blocks:
         rows = [part for row in block for part in _parts(row)]
-        for together in [rows] if _fits(rows) else [[row] for row in rows]:
-            if not _fits([*pages[-1], *together]):
+        for together in [rows] if fits(rows) else [[row] for row in rows]:
+            if not fits([*pages[-1], *together]):
                 pages.append([])
             pages[-1] += together
     return pages
@@ -71,7 +71,7 @@ def _parts(row: Row) -> Iterator[Row]:
     return (Row(row.text[at : at + _ROW_CHARS], row.quoted) for at in range(0, len(row.text) or 1, _ROW_CHARS))
 
 
-def _fits(rows: Sequence[Row]) -> bool:
+def fits(rows: Sequence[Row]) -> bool:
     """Telegram counts UTF-16 units, and Hermes counts them after it has escaped the marks."""
     text = markdown(rows)
     escapes = sum(len(re.findall(r"[`\\]" if row.quoted else r"[^\w\s]|_", row.text)) for row in rows)

@@ -31,6 +31,8 @@ def setup(result: "SetupResult") -> Iterator[Line]:
     for job in result.jobs:
         yield Line(f"{_JOB_STATES[job.state]} {job.name} ({job.schedule})" + (f", id {job.id}" if job.id else ""))
         yield Line(f"  cost: {job.cost}")
+        if job.deliver != "local":
+            yield Line(f"  goes to: {job.deliver}; it quotes your chats, so nobody else should read there")
         if job.script_state == "edited":
             yield Line(f"  kept your own {job.script}; delete it and run this again to get ours", "warning")
         elif job.script_state != "current" and job.state in ("exists", "paused"):

@@ -24,6 +24,7 @@ class Job(NamedTuple):
     script: str
     steps: tuple[str, ...]
     runs_a_day: int = 1  # on that schedule
+    chat_step: str = ""  # in place of the steps, once its output goes to a chat
 
 
 JOBS = (
@@ -35,7 +36,13 @@ JOBS = (
         runs_a_day=8,
     ),
     Job("self-improvement-calibrate", "0 3 * * *", "self-improvement-calibrate.sh", ("calibrate --scheduled --brief",)),
-    Job("self-improvement-digest", "0 8 * * *", "self-improvement-digest.sh", ("report --since-hours 24 --brief",)),
+    Job(
+        "self-improvement-digest",
+        "0 8 * * *",
+        "self-improvement-digest.sh",
+        ("report --since-hours 24 --brief",),
+        chat_step="report --since-hours 24 --digest",
+    ),
 )
 
 _HEADER = "#!/usr/bin/env bash\n# From `hermes self-improvement setup --schedule`, which keeps it once edited. {}\n"
@@ -71,6 +78,8 @@ class JobState(Value):
     next_run_at: float | None = None
     last_run_at: float | None = None
     error: str = ""  # of its last run
+    deliver: str = "local"
+    delivery_error: str = ""
 
 
 def our_jobs(home: Path) -> list[JobState]:
@@ -99,6 +108,8 @@ def _ours(stored: list[dict[str, Any]]) -> Iterator[JobState]:
                     next_run_at=_seconds(found.get("next_run_at")),
                     last_run_at=_seconds(found.get("last_run_at")),
                     error=str(found.get("last_error") or "no reason given") if failed else "",
+                    deliver=str(found.get("deliver") or "local"),
+                    delivery_error=str(found.get("last_delivery_error") or ""),
                 )
 
 
