@@ -5,7 +5,6 @@ Times are CPU time, so that a busy machine does not skew the ratios.
 
 import json
 import os
-import random
 import resource
 import sqlite3
 import subprocess
@@ -16,21 +15,20 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 from statistics import median
-from typing import Any
 from unittest.mock import patch
 
+from evals.benchmarks.heavy_home import fill
 from evals.benchmarks.scenarios import ROOT, hermes, install_plugin
 from hsi.commands.improve import READING_SHARE, improve
 from hsi.domain.chat import ChatReply
 from hsi.domain.settings import Settings
 from hsi.host.history.sessions import read_sessions
 from hsi.host.knowledge.snapshot import read_knowledge
-from hsi.host.sample import add_chat, build_home
+from hsi.host.sample import build_home
 from hsi.sources.gather import gather
 from hsi.store.files import runtime_dir
 
 Row = tuple[str, float, float]
-_PER_CHAT = 40
 _STUB = """
 def register(ctx):
     ctx.register_cli_command("stub", "", lambda parser: None, lambda args: None)
@@ -40,44 +38,6 @@ _SKILLS = [
     {"name": f"job{n}", "description": f"Do job {n}.", "body": f"1. Run `tool{n} step0 --fast <file>`.\n" * 40}
     for n in range(50)
 ]
-
-
-def _chat(chance: random.Random, words: list[str]) -> Iterator[tuple[Any, ...]]:
-    """Rows of (role, content, tool_calls, tool_call_id, tool_name). One call in ten fails."""
-
-    def prose(length: int) -> str:
-        return " ".join(chance.choices(words, k=length))
-
-    for turn in range(_PER_CHAT // 10):
-        yield "user", prose(25), None, None, None
-        for step in range(3):
-            call, failed = f"call-{chance.getrandbits(48)}", chance.random() < 0.1
-            command = f"tool{chance.randrange(200)} step{step} --fast {prose(1)}{turn}.txt"
-            function = {"name": "terminal", "arguments": json.dumps({"command": command})}
-            yield "assistant", "", json.dumps([{"id": call, "function": function}]), None, None
-            output = "\n".join(prose(12) for _ in range(14)) + "\nerror: no such file" * failed
-            yield "tool", json.dumps({"output": output, "exit_code": int(failed)}), None, call, "terminal"
-        yield "assistant", prose(60), None, None, None
-        yield "user", prose(8), None, None, None
-        yield "assistant", prose(20), None, None, None
-
-
-def fill(home: Path, messages: int) -> None:
-    build_home(home, {"skills": _SKILLS})
-    add_chat(home, [])
-    chance, chats = random.Random(0), messages // _PER_CHAT
-    words = ["".join(chance.choices("etaoinshrdlu", k=chance.randint(3, 9))) for _ in range(5000)]
-    with closing(sqlite3.connect(home / "state.db")) as db, db:
-        for (trigger,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
-            db.execute(f'DROP TRIGGER "{trigger}"')  # Hermes's search index, which we never read
-        for number in range(chats):
-            start = time.time() - 29 * 86_400 * (1 - number / chats) - 100
-            db.execute("INSERT INTO sessions (id, source, started_at) VALUES (?, 'cli', ?)", (f"s{number}", start))
-            db.executemany(
-                "INSERT INTO messages (session_id, timestamp, role, content, tool_calls, tool_call_id, tool_name)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?)",
-                ((f"s{number}", start + index, *row) for index, row in enumerate(_chat(chance, words))),
-            )
 
 
 def bare_read(home: Path) -> None:
@@ -100,23 +60,23 @@ def _cpu(work: Callable[[], object], rounds: int = 3, who: int = resource.RUSAGE
     return min(spent)
 
 
-def _peak_megabytes() -> float:
+def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
 
 
 def _gathering(home: Path) -> tuple[float, float, float]:
     """Seconds for a bare read and for gathering, and the megabytes that gathering adds. Needs its own process."""
-    knowledge, before = read_knowledge(Settings()), _peak_megabytes()
+    knowledge, before = read_knowledge(Settings()), peak_megabytes()
     tokens = Settings().budget.tokens * READING_SHARE
     gathering = _cpu(lambda: gather(read_sessions(home, 0), knowledge, tokens=tokens), 2)
-    return _cpu(lambda: bare_read(home)), gathering, _peak_megabytes() - before
+    return _cpu(lambda: bare_read(home)), gathering, peak_megabytes() - before
 
 
 def _history() -> Iterator[Row]:
     seconds = []
     for messages in (20_000, 200_000):
         with tempfile.TemporaryDirectory() as folder:
-            fill(Path(folder), messages)
+            fill(Path(folder), messages, skills=50)
             # Forked by a shell, since our own child would start with our peak of memory as its own.
             command = ["sh", "-c", '"$@"; exit $?', "sh", sys.executable, "-m", __spec__.name, folder]
             output = subprocess.check_output(command, cwd=ROOT, env=os.environ | {"HERMES_HOME": folder})

@@ -4,14 +4,16 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 EventKind = Literal["user", "context", "assistant", "tool"]
+RESULT_CHARS = 1200  # from both ends, since an error comes last
 
 
 @dataclass(slots=True)
 class Event:
-    """One turn or tool call. Its arguments and what was said are whole, and not yet redacted.
+    """One turn or tool call. Its arguments and its text are whole, and not yet redacted.
 
     Only `user` is the owner's own words. Cron prompts, compaction summaries and other people are `context`.
-    For a `tool`, `text` is the output and any error: redacted, and only both ends of a long one.
+    For a `tool`, `text` is the output and any error. Redacting costs far more than reading, so it is left to
+    whoever shows or stores a text.
     """
 
     kind: EventKind

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import takewhile
 
 from hsi.compat import fact_of, failure_signature, record_of
@@ -50,12 +51,32 @@ def _steps(turn: Turn) -> list[str]:
 
 def stated_in(skill: Skill, command: str) -> Match | None:
     """Where the skill gives this very command."""
+    program = shell.program(command)
     for file, text in (skill.files | skill.scripts).items():
         fence = "" if file.endswith(".md") else "````\n"  # every line of a script is code
-        for line, stated in shell.commands_in(fence + text) if shell.program(command) in text else ():
-            if shell.fits(stated, command):
+        for line, stated in _commands(text, fence):
+            if program in stated and shell.fits(stated, command):
                 return Match(skill=skill.name, kind="verbatim", file=file, line=line - bool(fence), stated=stated)
     return None
+
+
+@lru_cache(maxsize=32_768)  # every failed command is looked for in every skill
+def _commands(text: str, fence: str) -> tuple[tuple[int, str], ...]:
+    return tuple(shell.commands_in(fence + text))
+
+
+def may_hold_a_fix(chat: Transcript) -> bool:
+    """As far as can be told without searching the skills."""
+    return any(
+        worked.shell and worked.worked and worked.call != failed.call and _same_program(failed, worked)
+        for index, failed in enumerate(chat.turns)
+        if failed.failed and failed.shell
+        for worked in chat.turns[index + 1 : index + 1 + _LOOKAHEAD]
+    )
+
+
+def _same_program(one: Turn, other: Turn) -> bool:
+    return shell.program(one.call) == shell.program(other.call)
 
 
 def verified_fixes(chat: Transcript, knowledge: Knowledge) -> Iterator[Proposal]:

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator, Sequence
 
 from hsi.compat import message_id
 from hsi.domain.evidence import Evidence, Said
-from hsi.domain.session import Event, Session
+from hsi.domain.session import RESULT_CHARS, Event, Session
 from hsi.domain.transcript import Speaker, Transcript, Turn
 from hsi.domain.value import digest
 from hsi.observe.redact import clip, redact, redact_value
@@ -16,7 +16,7 @@ from hsi.text.words import shorten
 Span = tuple[float, float]
 CONTEXT_TURNS = 6
 _SPEAKER: dict[str, Speaker] = {"user": "user", "assistant": "assistant", "tool": "tool", "context": "other"}
-_KEPT_CHARS = {"user": 20_000, "assistant": 3000, "tool": 1500, "context": 1500}
+_KEPT_CHARS = {"user": 20_000, "assistant": 3000, "tool": RESULT_CHARS, "context": 1500}
 
 
 def is_shell(event: Event) -> bool:

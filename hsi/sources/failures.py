@@ -1,20 +1,32 @@
 """Failed tool calls, counted by signature, for the report's trends."""
 
-import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from hsi.compat import error_line, failure_signature
 from hsi.domain.outcome import Observation
-from hsi.domain.session import Event, Session
+from hsi.domain.session import RESULT_CHARS, Event, Session
+from hsi.domain.transcript import day
 from hsi.observe.redact import clip
 from hsi.sources.chats import is_shell
 from hsi.text import shell
 
+_redacted = lru_cache(maxsize=16)(clip)  # each watched change asks about the same failure in turn
+
 
 def signature(event: Event) -> str:
-    return failure_signature(event.tool, event.args["command"] if is_shell(event) else None, event.text)
+    return _signature(event, _redacted(event.text, RESULT_CHARS))
+
+
+def rough_signature(event: Event) -> str:
+    """For counting alone: it saves the redaction, so it must not be stored."""
+    return _signature(event, event.text)
+
+
+def _signature(event: Event, text: str) -> str:
+    return failure_signature(event.tool, event.args["command"] if is_shell(event) else None, text)
 
 
 @dataclass(slots=True)
@@ -22,7 +34,7 @@ class Cluster:
     signature: str
     latest: Event
     chats: set[str] = field(default_factory=set)
-    days: Counter[int] = field(default_factory=Counter)
+    days: Counter[str] = field(default_factory=Counter)
 
     @property
     def count(self) -> int:
@@ -33,14 +45,15 @@ class Cluster:
             signature=self.signature,
             strength="strong" if len(self.chats) > 2 else "medium" if len(self.chats) > 1 else "weak",
             summary=f"{clip(shell.command_of(self.latest), 120)}: {error_line(clip(self.latest.text, 400))[:160]}",
-            days={time.strftime("%Y-%m-%d", time.gmtime(day * 86_400)): n for day, n in sorted(self.days.items())},
+            days=dict(sorted(self.days.items())),
         )
 
 
 class FailureClusters:
     """Fed one session at a time, oldest first."""
 
-    def __init__(self) -> None:
+    def __init__(self, signature: Callable[[Event], str] = signature) -> None:
+        self._signature = signature
         self._clusters: dict[str, Cluster] = {}
 
     def __iter__(self) -> Iterator[Cluster]:
@@ -49,8 +62,8 @@ class FailureClusters:
     def add(self, session: Session) -> None:
         for event in session.events:
             if event.failed and not event.by_review:
-                key = signature(event)
+                key = self._signature(event)
                 cluster = self._clusters.setdefault(key, Cluster(key, event))
                 cluster.latest = event
                 cluster.chats.add(session.id)
-                cluster.days[int(event.at // 86_400)] += 1
+                cluster.days[day(event.at)] += 1

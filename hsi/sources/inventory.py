@@ -41,12 +41,17 @@ def _redacted(note: Note) -> Note:
 def twins(skills: list[Skill]) -> Iterator[tuple[Skill, Skill]]:
     """Pairs of (survivor, source). Only skills that share a rare word of name or description are compared."""
     groups: dict[str, list[int]] = defaultdict(list)
-    for index, skill in enumerate(skills):
-        for key in {f"={unversioned(skill.name)}", *terms(f"{skill.name} {skill.description}")}:
+    stems = [unversioned(skill.name) for skill in skills]
+    titles = [terms(f"{skill.name} {skill.description}") for skill in skills]
+    for index, (stem, title) in enumerate(zip(stems, titles, strict=True)):
+        for key in (f"={stem}", *title):
             groups[key].append(index)
     pairs = {pair for group in groups.values() if len(group) <= 12 for pair in itertools.combinations(group, 2)}
-    for one, other in ((skills[i], skills[j]) for i, j in sorted(pairs)):
-        if unversioned(one.name) == unversioned(other.name) or _alike(one, other):
+    for i, j in sorted(pairs):
+        one, other = skills[i], skills[j]
+        # Nearly all pairs end at their titles, before their long texts are read.
+        titled_alike = len(titles[i] & titles[j]) * 2 >= min(len(titles[i]), len(titles[j]))
+        if stems[i] == stems[j] or (titled_alike and _alike(one, other)):
             # What cannot be archived stays; then what is used most; then the plainer name.
             first, second = sorted((one, other), key=lambda s: (s.managed, not s.needed_by, -s.use_count, len(s.name)))
             yield first, second
@@ -55,5 +60,4 @@ def twins(skills: list[Skill]) -> Iterator[tuple[Skill, Skill]]:
 def _alike(one: Skill, other: Skill) -> bool:
     """Enough to ask the planner. By the smaller of the two, so that a merge that was cut short is still found."""
     small, large = sorted((terms(one.body) - terms(one.name), terms(other.body) - terms(other.name)), key=len)
-    short, long = sorted((terms(f"{skill.name} {skill.description}") for skill in (one, other)), key=len)
-    return len(small) >= 8 and len(small & large) >= _ALIKE * len(small) and len(short & long) * 2 >= len(short)
+    return len(small) >= 8 and len(small & large) >= _ALIKE * len(small)

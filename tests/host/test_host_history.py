@@ -10,9 +10,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from hsi.domain.errors import HsiError
+from hsi.domain.knowledge import Knowledge
 from hsi.host.history.sessions import history_mark, read_sessions
 from hsi.host.sample import add_chat, build_home
 from hsi.observe import journal
+from hsi.sources.gather import gather
 
 pytestmark = pytest.mark.hermes
 
@@ -98,10 +100,11 @@ def test_a_long_result_keeps_both_ends_and_no_key(home):
     block = "-----BEGIN " + "PRIVATE KEY-----\n" + ("abcd" * 16 + "\n") * 40 + "-----END " + "PRIVATE KEY-----"
     results = [long, {"output": long}, {"output": long, "exit_code": 1}, {"result": {"rows": long.split("\n")}}]
     add_chat(home, [*map(call, results), call({"output": f"first\n{block}\nlast"})])
-    assert len(events(home)) == 5
-    for event in events(home):
-        assert "first" in event.text[:20] and event.text.endswith("last")
-        assert len(event.text) <= 1200 and "abcd" not in event.text
+    [chat] = gather(read_sessions(home, 0), Knowledge()).chats
+    assert len(chat.turns) == 5
+    for turn in chat.turns:
+        assert "first" in turn.text[:20] and turn.text.endswith("last")
+        assert len(turn.text) <= 1200 and "abcd" not in turn.text
 
 
 def test_a_background_command_shows_its_output_and_whether_it_ended(home):

@@ -3,10 +3,11 @@ import os
 
 import pytest
 
+from hsi.domain.change import Change, Edit
 from hsi.domain.knowledge import skill_text
 from hsi.domain.settings import Settings
 from hsi.host.knowledge.skills import read_skills
-from hsi.host.knowledge.snapshot import knowledge_mark, read_knowledge
+from hsi.host.knowledge.snapshot import knowledge_mark, read_back, read_for, read_knowledge
 from hsi.host.sample import build_home
 
 pytestmark = pytest.mark.hermes
@@ -153,3 +154,29 @@ def test_the_mark_follows_changes_but_not_use(home):
         write(home / path, "new")
         marks.append(knowledge_mark())
     assert len(set(marks)) == 4
+
+
+def test_reading_for_a_change_sees_all_that_bears_on_it(home):
+    from tools import skill_usage
+
+    root = home / "skills"
+    for name in ("edited", "pinned", "doubled", "other"):
+        add_skill(root / name)
+    earlier = read_knowledge(Settings())
+    write(root / "edited" / "references" / "new.md", "By hand.")
+    skill_usage.bump_use("pinned")
+    skill_usage.set_pinned("pinned", True)
+    add_skill(root / "elsewhere" / "doubled")
+    write(home / "memories" / "MEMORY.md", "A fact.")
+    edits = [Edit(place="skill", skill=name, before="a", after="b") for name in ("edited", "pinned")]
+    fresh = read_for(Change(kind="patch", target="skill:edited", edits=tuple(edits)), earlier, Settings())
+    assert fresh == read_knowledge(Settings())
+    assert [skill.protection for skill in fresh.skills] == ["ambiguous", "ambiguous", None, None, "pinned"]
+    assert fresh.skill("other") is earlier.skill("other")
+
+    write(root / "edited" / "SKILL.md", skill_text("edited", "Another job.", "1. Stop.\n"))
+    assert read_back(edits[0], fresh, Settings()) == read_knowledge(Settings())
+
+    write(root / "other" / "references" / "new.md", "See the skill `edited`.")
+    archive = Change(kind="archive", target="skill:edited", edits=(Edit(place="skill", skill="edited", before="a"),))
+    assert read_for(archive, fresh, Settings()) == read_knowledge(Settings())

@@ -1,4 +1,4 @@
-"""Past chats, from state.db joined with the hook journal. Only tool results are redacted yet."""
+"""Past chats, from state.db joined with the hook journal. What state.db gave is not yet redacted."""
 
 import heapq
 from collections import defaultdict

@@ -5,10 +5,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from hsi.observe.redact import clip
-
-RESULT_CHARS = 1200  # from both ends, since an error comes last
-
 _decode = json.JSONDecoder().raw_decode
 _NEVER_RAN = ("[Tool execution cancelled", "[Tool execution skipped", "Skipped: ")
 _PROSE_ERROR = re.compile(r"Error\b|Tool '[^']*' does not exist|Unknown tool|Tool call rejected")
@@ -23,7 +19,7 @@ _STEERING = re.compile(r"\[OUT-OF-BAND USER MESSAGE[^\]]*\](.*?)\[/OUT-OF-BAND U
 
 
 def read_result(content: str) -> tuple[str, bool, str] | None:
-    """The redacted text, whether it failed, and what the user typed meanwhile. None for a call that never ran."""
+    """The text, not yet redacted, whether it failed, and what the user typed meanwhile. None for a call that never ran."""
     wrapped = content.startswith("<untrusted_tool_result")
     if wrapped:
         content = content.partition("\n\n")[2].partition("\n</untrusted_tool_result>")[0]
@@ -35,14 +31,14 @@ def read_result(content: str) -> tuple[str, bool, str] | None:
         if content.startswith(_NEVER_RAN):
             return None
         if _PROSE_ERROR.match(content):
-            return clip(content.partition(_LOOP_WARNING)[0], RESULT_CHARS), True, ""
-        return clip(content, RESULT_CHARS), False, ""
+            return content.partition(_LOOP_WARNING)[0], True, ""
+        return content, False, ""
     # Only text after a tool's own JSON is surely Hermes's; anywhere else the marker could be forged.
     steering = "" if end == len(content) or wrapped else "\n".join(_STEERING.findall(content, end)).strip()
     failed = (
         bool(result.get("error")) or result.get("exit_code") not in (None, 0, "0") or result.get("success") is False
     )
-    return clip(_failure(result) if failed else _success(result), RESULT_CHARS), failed, steering
+    return _failure(result) if failed else _success(result), failed, steering
 
 
 def read_answer(content: str) -> tuple[str, str] | None:

@@ -1,10 +1,13 @@
 """The live skills, and which of them may be changed. Hermes itself protects none of them from a plugin."""
 
+import os
 import sys
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from hsi.domain.knowledge import Protection, Skill
 from hsi.domain.settings import Settings
@@ -17,14 +20,26 @@ from hsi.host.probe import required
 from hsi.host.runtime import hermes_home
 
 
-def read_skills(settings: Settings) -> tuple[tuple[Skill, ...], tuple[str, ...]]:
-    """The skills by name, and the other names that a new skill may not take."""
-    library = _Library(settings)
+def read_skills(settings: Settings, known: Iterable[Skill] = ()) -> tuple[tuple[Skill, ...], tuple[str, ...]]:
+    """The skills by name, and the other names that a new skill may not take. Those `known` are not read again."""
+    library = _Library(settings, {skill.path: skill for skill in known})
     archived = [entry.name for entry in listing(str(library.root / ".archive")) or []]
     names = {found.name for found in library.found}
     folders = {found.folder.name for found in library.found} - names
     taken = {name for name in (*library.categories, *archived, *folders) if not name.startswith(".")}
     return tuple(map(library.skill, library.found)), tuple(sorted(map(printable, taken)))
+
+
+def with_current_files(skill: Skill) -> Skill | None:
+    """An editable skill, after a write to it. None when it is gone or unreadable."""
+    folder, data = next(iter(Tree(os.path.dirname(skill.path)).folders), None), read_bytes(skill.path)
+    if folder and data is not None:
+        with suppress(UnicodeDecodeError):
+            text, (support, unwritable) = data.decode(), sort_files(folder)
+            files = {"support": support, "unwritable": unwritable, "scripts": read_scripts(folder, unwritable)}
+            description = _description(required("agent.skill_utils.parse_frontmatter")(text)[0])
+            return skill.model_copy(update={"text": text, "description": description, **files})
+    return None
 
 
 def skills_mark() -> str:
@@ -39,11 +54,12 @@ class _Found:
     description: str
     text: str | None  # None when it is unreadable or not UTF-8
     origin: Protection | None
+    known: Skill | None = None
 
 
 class _Library:
-    def __init__(self, settings: Settings) -> None:
-        home = hermes_home()
+    def __init__(self, settings: Settings, known: dict[str, Skill]) -> None:
+        home, self._known = hermes_home(), known
         self.root, self._settings = home / "skills", settings
         self._telemetry, self._cron = Telemetry(self.root), CronJobs(home)
         self._parse = required("agent.skill_utils.parse_frontmatter")
@@ -58,6 +74,8 @@ class _Library:
         self.found.sort(key=lambda found: found.name)
 
     def skill(self, found: _Found) -> Skill:
+        if found.known and self._claims[found.name] < 2:
+            return found.known
         name, protection = found.name, self._protection(found)
         if protection:
             support: dict[str, str] = {}
@@ -87,12 +105,14 @@ class _Library:
         return [self._read(folder, None) for folder in local] + [self._read(folder, "external") for folder in external]
 
     def _read(self, folder: Folder, origin: Protection | None, name: str = "") -> _Found:
+        if (known := self._known.get(folder.skill_file)) and known.text:
+            return _Found(folder, known.name, known.description, known.text, origin, known)
         data, text = read_bytes(folder.skill_file), None
         with suppress(UnicodeDecodeError):
             text = None if data is None else data.decode()
         frontmatter, _ = self._parse((data or b"").decode(errors="replace") if text is None else text)
         name = name or str(frontmatter.get("name") or "").strip().strip("'\"") or printable(folder.name)
-        return _Found(folder, name, str(frontmatter.get("description") or "").strip(), text, origin)
+        return _Found(folder, name, _description(frontmatter), text, origin)
 
     def _protection(self, found: _Found) -> Protection | None:
         name, folder, telemetry = found.name, found.folder, self._telemetry
@@ -110,6 +130,10 @@ class _Library:
             "hand_written": not self._settings.patch_hand_written and not telemetry.managed(name),
         }
         return next((protection for protection, held in holds.items() if held), None)
+
+
+def _description(frontmatter: dict[str, Any]) -> str:
+    return str(frontmatter.get("description") or "").strip()
 
 
 def _external_roots() -> list[Path]:
