@@ -27,7 +27,7 @@ from hsi.sources.chats import record_of_chat
 from hsi.sources.consequences import objections
 
 T = TypeVar("T")
-BATCH = 12  # lessons that are resolved and planned in one call
+BATCH = 20  # lessons that are resolved and planned in one call
 _LEFT_OUT = "the {}'s reply left it out"
 
 
@@ -161,7 +161,7 @@ class Flow:
                     plans.append(planned(offer, choices[offer.evidence.id], {o.evidence.id for o in offers}))
         plans += [planned(offer, choice) for offer, choice in given if choice]
         plans.sort(key=lambda plan: plan.decision.lesson.at if plan.decision.lesson else 0)
-        for group in grouped(without_repeats(plans, chosen)):
+        for group in grouped(without_repeats(plans, chosen), across_chats=len(items) > BATCH // 2):
             if group[0].bucket != "apply":
                 desk.settle(group[0])
             elif desk.may_take_up(group[0]):

@@ -45,6 +45,10 @@ def for_memory(lesson: Lesson) -> Offer:
 
 def lesson_options(lesson: Lesson, target: Resolved | None) -> Offer | Proposal:
     """`target` is None for a lesson that no skill could hold."""
+    if target and target.resolution == "skip_noise" and target.name and not lesson.entry:
+        # One chat cannot tell a glitch from a pitfall that keeps coming back, but the next one can.
+        lesson = lesson if lesson.kept else lesson.model_copy(update={"sure": "hint"})
+        target = Resolved(resolution="unresolved", name=target.name)
     ended = about(lesson)
     base = ended.decision.model_copy(update={"operation": "memory_to_skill" if lesson.entry else None})
     [entry] = for_memory(lesson).options

@@ -14,7 +14,7 @@ from hsi.modules.options import Offer
 from hsi.modules.planner import Choice
 
 HINT = "kept as a hint until another chat bears it out"
-_JOINED_AT_MOST = 4
+_JOINED_AT_MOST = 6
 
 
 def foregone(offer: Offer, past: Past) -> Choice | None:
@@ -100,12 +100,16 @@ def without_repeats(plans: Sequence[Proposal], choices: Mapping[str, Choice]) ->
             continue
         if {(old.id, new.id), (new.id, old.id)} & alike or (old.unheeded and old.unheeded == new.unheeded):
             result[first] = early.ended("skip", "a later lesson says the same", inbox=False)
-            result[last] = _with_lesson(late, new.joined([old]))
+            again = (*old.repeated_in, *(chat for chat in new.chats if chat not in old.chats))
+            result[last] = _with_lesson(late, new.joined([old]).model_copy(update={"repeated_in": again}))
     return result
 
 
-def grouped(plans: Iterable[Proposal]) -> Iterator[list[Proposal]]:
-    """One chat's lessons for one skill, which one edit can take. That spares showing the skill for each."""
+def grouped(plans: Iterable[Proposal], across_chats: bool) -> Iterator[list[Proposal]]:
+    """One chat's lessons for one skill, which one edit can take. That spares showing the skill for each.
+
+    In a backlog the saving is worth joining those `across_chats` too, though they can then only be undone together.
+    """
     groups: dict[object, list[Proposal]] = {}
     for number, plan in enumerate(plans):
         lesson, match = plan.decision.lesson, plan.decision.match
@@ -113,7 +117,7 @@ def grouped(plans: Iterable[Proposal]) -> Iterator[list[Proposal]]:
         key = (
             number
             if alone or not lesson or lesson.entry or lesson.kept or lesson.unheeded
-            else (plan.decision.skill, lesson.chats, lesson.sure)
+            else (plan.decision.skill, across_chats or lesson.chats, lesson.sure)
         )
         groups.setdefault(key, []).append(plan)
     for group in groups.values():

@@ -15,6 +15,7 @@ from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.past import Past
 from hsi.domain.roles import Role, require_roles
+from hsi.domain.transcript import in_order
 from hsi.modules.alone import alone
 from hsi.modules.desk import Desk
 from hsi.modules.editor import Editor
@@ -131,7 +132,8 @@ class SelfImprovement(dspy.Module):
             is_chat = evidence.kind in ("conversation", "failure", "workflow")
             chats, upkeep = ([transcript_of(evidence)], upkeep) if is_chat else ([], [evidence])
         given: Any = evidence if chats is None else chats  # chats may come first, in the place of evidence
-        self.flow(desk).run(as_chats(given), [without_secrets(as_value(Evidence, one, "upkeep")) for one in upkeep])
+        upkeep = [without_secrets(as_value(Evidence, one, "upkeep")) for one in upkeep]
+        self.flow(desk).run(list(in_order(as_chats(given))), upkeep)
         return dspy.Prediction(proposals=desk.proposals, knowledge=desk.knowledge, bearings=desk.bearings)
 
     async def aforward(self, *args: Any, **inputs: Any) -> dspy.Prediction:

@@ -23,7 +23,7 @@ _index = lru_cache(maxsize=2)(TermIndex)
 class Resolved(Value):
     resolution: Resolution
     match: Match | None = None  # when it attaches
-    name: str = ""  # for a new skill
+    name: str = ""  # for a new skill, or for noise that recurs
 
 
 class TargetResolver(RoleModule):
@@ -58,7 +58,7 @@ class TargetResolver(RoleModule):
             lesson, name = asked[target.lesson], skill_name(target.skill)
             skill = knowledge.skill(target.skill) or knowledge.skill(name)
             if target.resolution in ("memory_candidate", "skip_noise"):
-                targets[lesson.id] = Resolved(resolution=target.resolution)
+                targets[lesson.id] = Resolved(resolution=target.resolution, name=skill.name if skill else name)
             elif skill:
                 loosely = Match(skill=skill.name, kind="loaded" if skill.name in lesson.loaded else "search")
                 match = giving[target.lesson].get(skill.name, loosely)

@@ -18,7 +18,7 @@ class ResolveTarget(dspy.Signature):
     attach_existing_skill: `skill` is for that job or project.
     memory_candidate: a fact about the user's systems, or a rule for every job.
     unresolved: no listed skill fits; `skill` names a new one (lowercase-with-hyphens).
-    skip_noise: a slip or a passing glitch."""
+    skip_noise: a slip or a passing glitch; `skill` is its home, should it recur."""
 
     skills: dict[str, str] = dspy.InputField(desc="descriptions, by name")
     lessons: dict[str, dict[str, Any]] = dspy.InputField()

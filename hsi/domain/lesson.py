@@ -40,6 +40,7 @@ class Lesson(Value):
     reread: bool = False  # from a chat that release 0.1.0 had reviewed
     joins: tuple[str, ...] = ()  # the ids of other lessons that are part of this one
     kept: bool = False  # the user asked for it to be written, in its last turn
+    repeated_in: tuple[str, ...] = ()  # the chats that had it again before any run had read the first
     missed: tuple[Missed, ...] = ()  # where they had said it before, as a model reads it
     unheeded: str = ""  # the stored words, although which the user had to say it again
 
@@ -56,7 +57,7 @@ class Lesson(Value):
         every = sorted([*others, self], key=lambda lesson: lesson.at)
         update = {
             name: tuple(dict.fromkeys(item for lesson in every for item in getattr(lesson, name)))
-            for name in ("quotes", "turns", "chats", "loaded", "joins", "missed")
+            for name in ("quotes", "turns", "chats", "loaded", "joins", "missed", "repeated_in")
         }
         update["turns"] = tuple(sorted(update["turns"], key=lambda turn: turn.at))
         update["joins"] += tuple(lesson.id for lesson in others)

@@ -21,7 +21,7 @@ def weeks(lessons: Lessons, episodes: Iterable[Episode], now: float) -> tuple[We
     }
     for episode in episodes:  # what was said in several chats before any run had stored it
         if (lesson := episode.decision.lesson) and lesson.sure == "stated" and not (lesson.kept or lesson.unheeded):
-            later = sorted((chat for chat in lesson.chats if chat in starts), key=starts.__getitem__)[1:]
+            later = {*lesson.repeated_in, *(lesson.chats[-1:] if lesson.missed else ())} & starts.keys()
             said |= {(chat, episode.id, _monday(starts[chat])) for chat in later}
     read = {(chat, _monday(at)) for chat, spans in lessons.read.items() for span in spans for at in span}
     chats, repeats = Counter(monday for _, monday in read), Counter(monday for *_, monday in said)
