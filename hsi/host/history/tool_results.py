@@ -19,7 +19,7 @@ _STEERING = re.compile(r"\[OUT-OF-BAND USER MESSAGE[^\]]*\](.*?)\[/OUT-OF-BAND U
 
 
 def read_result(content: str) -> tuple[str, bool, str] | None:
-    """The text, not yet redacted, whether it failed, and what the user typed meanwhile. None for a call that never ran."""
+    """The unredacted text, whether it failed, and what the user typed meanwhile. None for a call that never ran."""
     wrapped = content.startswith("<untrusted_tool_result")
     if wrapped:
         content = content.partition("\n\n")[2].partition("\n</untrusted_tool_result>")[0]
