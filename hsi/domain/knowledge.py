@@ -1,5 +1,6 @@
 """A snapshot of the skills and the two memory stores."""
 
+import os
 import re
 from collections.abc import Iterable
 from typing import Any, Literal
@@ -10,6 +11,7 @@ from hsi.domain.value import Value, digest
 
 Store = Literal["memory", "user"]
 STORES: tuple[Store, ...] = ("memory", "user")
+Memory = str | os.PathLike[str] | Iterable[str] | None  # a file, or its entries
 SKILL_FILE = "SKILL.md"
 DELIMITER = "\n§\n"
 MAX_FILE_CHARS = 100_000  # Hermes refuses to write more
@@ -135,6 +137,18 @@ class Knowledge(Value):
     recalled: tuple[str, ...] = ()  # what it holds on the subject in hand
     refused: tuple[str, ...] = ()  # lessons whose change was undone or turned out wrong
     can_adopt: bool = False  # this Hermes has `hermes curator adopt`
+
+    @classmethod
+    def from_folder(
+        cls, folder: str | os.PathLike[str], *, memory: Memory = None, user: Memory = None, **more: Any
+    ) -> "Knowledge":
+        """Every SKILL.md under `folder`, with its support files. Nothing is ever written there.
+
+        `memory` and `user` are each a file or a list of entries. `more` sets other fields, such as `limits`.
+        """
+        from hsi.readers.folder import from_folder
+
+        return from_folder(folder, memory, user, **more)
 
     def skill(self, name: str) -> Skill | None:
         return next((skill for skill in self.skills if skill.name == name), None)

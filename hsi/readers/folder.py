@@ -1,0 +1,76 @@
+"""Any agent's folder of skills, and its memory files."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from hsi.domain.errors import UsageError
+from hsi.domain.knowledge import DELIMITER, Knowledge, Memory, Protection, Skill, Store, body_offset
+from hsi.host.knowledge.skill_files import Folder, Tree, printable, read_bytes, read_scripts, sort_files
+
+
+def from_folder(folder: str | os.PathLike[str], memory: Memory, user: Memory, **more: Any) -> Knowledge:
+    root = Path(folder).expanduser().absolute()
+    if not root.is_dir():
+        raise UsageError(f"{folder} is not a folder; give the one that holds the skills' own folders")
+    tree = Tree(str(root))
+    skills = sorted(map(_skill, tree.folders), key=lambda skill: skill.name)
+    uses = Counter(skill.name for skill in skills)
+    skills = [one if uses[one.name] == 1 else one.model_copy(update={"protection": "ambiguous"}) for one in skills]
+    taken = {*tree.categories, *(found.name for found in tree.folders)} - uses.keys()
+    stores: dict[Store, tuple[str, ...]] = {"memory": _entries(memory), "user": _entries(user)}
+    # Another agent's memory need not fit Hermes's caps, and must not count as overfull from the start.
+    sizes = {store: len(DELIMITER.join(entries)) for store, entries in stores.items()}
+    caps = {store: cap + sizes[store] * (sizes[store] > cap) for store, cap in Knowledge().limits.items()}
+    found = {"skills": skills, "taken_names": sorted(map(printable, taken))}
+    return Knowledge.model_validate({**found, **stores, **more, "limits": caps | more.get("limits", {})})
+
+
+def _skill(folder: Folder) -> Skill:
+    text, data = "", read_bytes(folder.skill_file)
+    protection: Protection | None = "unreadable"
+    with suppress(UnicodeDecodeError):
+        if data is not None:
+            text, protection = data.decode(), None
+    about = _frontmatter((data or b"").decode(errors="replace"))
+    support, unwritable = sort_files(folder)
+    return Skill(
+        name=about.get("name") or printable(folder.name),
+        description=about.get("description", ""),
+        text=text,
+        path=printable(folder.skill_file),
+        support=support,
+        unwritable=unwritable,
+        scripts=read_scripts(folder, unwritable),
+        protection=protection,
+        needed_by=("skills are nested under it",) * folder.nests,
+    )
+
+
+def _frontmatter(text: str) -> dict[str, str]:
+    lines = text[: body_offset(text)].splitlines()[1:-1]
+    try:
+        found = yaml.load("\n".join(lines), yaml.BaseLoader)  # which builds only text, lists and mappings
+    except yaml.YAMLError:  # most often a colon in a description with no quotes, which agents put up with
+        found = {key: value.strip().strip("'\"") for key, _, value in (line.partition(":") for line in lines)}
+    pairs = found.items() if isinstance(found, dict) else ()
+    return {key: value.strip() for key, value in pairs if isinstance(value, str)}
+
+
+def _entries(given: Memory) -> tuple[str, ...]:
+    entries: Iterable[str]
+    if isinstance(given, str | os.PathLike):
+        try:
+            entries = Path(given).expanduser().read_text("utf-8-sig").split(DELIMITER)
+        except UnicodeDecodeError:
+            raise UsageError(f"{given} is not UTF-8; save it as UTF-8") from None
+        except OSError as error:
+            raise UsageError(f"cannot read {given}: {error.strerror}; give a file, or a list of entries") from None
+    else:
+        entries = given or ()
+    return tuple(dict.fromkeys(entry.strip() for entry in entries if entry.strip()))
