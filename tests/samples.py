@@ -2,7 +2,7 @@
 
 import time
 
-from hsi.domain.value import Value
+from hsi.commands.results import ImproveArtifact
 from hsi.store import runs
 from hsi.surface.text import lines_of
 
@@ -66,7 +66,7 @@ def record(home, hours_ago, **fields):
     """A run of `improve` in the ledger."""
     at = time.time() - hours_ago * 3600
     line = runs.RunLine(**{"id": runs.new_run_id(at), "at": at, "command": "improve", "status": "ok"} | fields)
-    runs.record_run(home, line, Value())
+    runs.record_run(home, line, ImproveArtifact(status="ok", dry_run=line.dry_run))
 
 
 def ago(days):

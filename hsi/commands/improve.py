@@ -6,14 +6,15 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hsi import __version__
 from hsi.apply.writer import Writer
 from hsi.commands.backlog import Backlog, past_of, reading_tokens
 from hsi.commands.health import scan, update_notes
+from hsi.commands.items import item_after
 from hsi.commands.models import require_dspy, routed
 from hsi.commands.outcomes import dismiss_objections, refresh_outcomes
 from hsi.commands.preview import apply_preview, read_preview, without_answered
 from hsi.commands.progress import Progress
+from hsi.commands.resting import setup_mark
 from hsi.commands.results import DecisionView, ImproveArtifact, ImproveResult, MemoryChange, Proof
 from hsi.domain.chat import Chat
 from hsi.domain.decision import BUCKETS, Proposal
@@ -28,7 +29,6 @@ from hsi.domain.value import digest
 from hsi.host.history.sessions import history_mark, read_sessions
 from hsi.host.knowledge.lifecycle import curator_state, run_transitions
 from hsi.host.knowledge.snapshot import knowledge_mark, read_knowledge
-from hsi.host.models.routes import describe_routes
 from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
 from hsi.observe import journal
@@ -112,10 +112,7 @@ class _Run:
         self.id = new_run_id(self.now)
         hashes = {role: prompt.hash for role, prompt in self.overlays.prompts.items()}
         self.writer = Writer(self.home, self.settings, self.id, hashes)
-        rules = self.settings.model_dump_json(
-            exclude={"budget", "calibration", "parallel_calls", "silenced", "skill_notice"}
-        )
-        self.setup = digest(__version__, rules, *hashes.values(), *describe_routes(self.settings).values())
+        self.setup = setup_mark(self.settings, self.overlays)
         self.window = self.now - self.settings.history_days * DAY
         self.since = self.window if self.since_hours is None else self.now - self.since_hours * 3600
 
@@ -258,6 +255,11 @@ class _Run:
         save_lessons(self.home, lessons.since(since, kept))  # first, or this home would look upgraded
         save_reviewed(self.home, reviewed.model_copy(update={"waiting": waiting, "mark": mark}))
 
+    def _view(self, proposal: Proposal) -> DecisionView:
+        if self.dry_run and self.error:  # nothing of a failed preview is offered
+            return DecisionView.of(proposal)
+        return DecisionView.of(proposal, item_after(proposal, self.proposals, self.writer.episodes, self.dry_run))
+
     def record(self) -> ImproveResult:
         changes = [episode.change for episode in self.writer.episodes]
         moves = [p for p in self.proposals if p.bucket == "apply" and p.change and p.change.kind == "memory_to_skill"]
@@ -267,14 +269,14 @@ class _Run:
             dry_run=self.dry_run,
             error=self.error,
             action_summary={bucket: sum(p.bucket == bucket for p in self.proposals) for bucket in BUCKETS},
-            decisions=tuple(map(DecisionView.of, self.proposals)),
+            decisions=tuple(map(self._view, self.proposals)),
             changed_skills=tuple(dict.fromkeys(name for change in changes for name in change.skills)),
             changed_memories=tuple(
                 MemoryChange(store=edit.place, before=edit.before, after=edit.after)
                 for change in changes
                 for edit in change.memory_edits
             ),
-            memory_to_skill_preview=tuple(map(DecisionView.of, moves)) if self.dry_run else (),
+            memory_to_skill_preview=tuple(map(self._view, moves)) if self.dry_run else (),
             curator_transitions=self.transitions,
             backlog=self.backlog,
             backlog_tokens=self.backlog_tokens,

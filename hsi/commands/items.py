@@ -1,6 +1,7 @@
 """Everything that the user can give feedback on, each with its id. No model."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from hsi.compat import fact_of, record_of
 from hsi.domain.change import Change, Edit
 from hsi.domain.decision import Decision, Proposal
 from hsi.domain.episode import Episode
-from hsi.domain.feedback import Feedback, Item, Status, Verb, item_id
+from hsi.domain.feedback import Feedback, Item, Status, Verb, item_id, question_id
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.transcript import Transcript
 from hsi.host.knowledge.snapshot import read_knowledge
@@ -23,6 +24,9 @@ from hsi.store.lessons import Lessons, read_lessons
 from hsi.store.reviewed import read_reviewed
 from hsi.store.runs import artifact_path, latest_runs
 
+MAX_QUESTIONS = 3
+QUESTION_DAYS = 14
+
 
 @dataclass(frozen=True)
 class Known:
@@ -35,7 +39,7 @@ class Known:
 
 
 def inbox() -> list[Item]:
-    """The finished changes that wait for the user, those of the last dry run included. Newest first."""
+    """The finished changes that wait for the user, a dry run's too, newest first. Then any questions."""
     return [one.item for one in waiting(hermes_home(), read_knowledge(load_settings()))]
 
 
@@ -46,7 +50,7 @@ def items() -> list[Item]:
 
 def waiting(home: Path, knowledge: Knowledge) -> list[Known]:
     found = _unwritten(home, read_lessons(home), read_feedback(home), knowledge)
-    return sorted((one for one in found if one.item.status == "waiting"), key=lambda one: -one.item.at)
+    return [*_newest_first(one for one in found if one.item.status == "waiting"), *_questions(home)]
 
 
 def catalogue(home: Path, knowledge: Knowledge) -> list[Known]:
@@ -57,6 +61,7 @@ def catalogue(home: Path, knowledge: Knowledge) -> list[Known]:
         *_written(episodes, knowledge),
         *_unwritten(home, lessons, feedback, knowledge),
         *_undecided(home, lessons),
+        *_questions(home),
         *(
             _known(one.proposal, "rejected", at=one.at, reason=one.reason)
             for one in rejections.values()
@@ -64,6 +69,39 @@ def catalogue(home: Path, knowledge: Knowledge) -> list[Known]:
         ),
     ]
     return sorted({one.item.id: one for one in found}.values(), key=lambda one: -one.item.at)
+
+
+def unwritten(home: Path, knowledge: Knowledge, lessons: Lessons) -> list[Known]:
+    """What waits, and every lesson that is not a change yet. Newest first."""
+    found = [*_unwritten(home, lessons, read_feedback(home), knowledge), *_undecided(home, lessons), *_questions(home)]
+    return _newest_first(found)
+
+
+def _newest_first(found: Iterable[Known]) -> list[Known]:
+    """Each once: what a replayed preview left waiting is in the inbox too."""
+    by_id: dict[str, Known] = {}
+    for one in found:
+        by_id.setdefault(one.item.id, one)
+    return sorted(by_id.values(), key=lambda one: -one.item.at)
+
+
+def item_after(proposal: Proposal, run: Sequence[Proposal], episodes: Sequence[Episode], dry: bool) -> Item | None:
+    """The item by which the user can answer one of a run's decisions, if there is one."""
+    lesson = proposal.decision.lesson
+    if proposal.bucket == "apply" and not dry:
+        id = next(
+            (one.id for one in episodes if (one.evidence, one.decision) == (proposal.evidence, proposal.decision)), ""
+        )
+        return Item(id=id, status="learned", at=proposal.evidence.at, actions=("undo",)) if id else None
+    if proposal.change and (proposal.inbox or proposal.bucket == "apply"):
+        return _known(proposal, "waiting").item
+    joined = {id for one in run if one.decision.lesson for id in one.decision.lesson.joins}
+    if not lesson or lesson.entry or proposal.undecided or lesson.id in joined:
+        return None
+    stored = proposal if dry else proposal.model_copy(update={"change": None})
+    if dry or proposal.final or proposal.bucket == "skip":
+        return _known(stored, _status(proposal)).item
+    return _resting(stored, proposal.needs_user).item
 
 
 def main_edit(change: Change) -> Edit | None:
@@ -92,6 +130,7 @@ def _known(proposal: Proposal, status: Status, **more: object) -> Known:
         diff=change.diff if change else "",
         text=(edit.after or "") if edit else "",
         actions=tuple(verb for verb, taken in takes.items() if taken),
+        undoes=proposal.evidence.undoes if change and change.kind == "restore" else "",
     )
     return Known(item.model_copy(update=more), proposal)
 
@@ -116,8 +155,11 @@ def _unwritten(home: Path, lessons: Lessons, feedback: list[Feedback], knowledge
         if finished:
             yield _known(proposal, "waiting", preview=preview)
         elif proposal.decision.lesson and not proposal.undecided:
-            status: Status = "hint" if proposal.hint else "skipped" if proposal.bucket == "skip" else "blocked"
-            yield _known(proposal, status, preview=preview)
+            yield _known(proposal, _status(proposal), preview=preview)
+
+
+def _status(proposal: Proposal) -> Status:
+    return "hint" if proposal.hint else "skipped" if proposal.bucket == "skip" else "blocked"
 
 
 def _previewed(home: Path) -> tuple[Proposal, ...]:
@@ -125,6 +167,28 @@ def _previewed(home: Path) -> tuple[Proposal, ...]:
     last = next((run for run in latest_runs(home) if run.command == "improve" and run.status == "ok"), None)
     artifact = load(artifact_path(home, last.id, "improve"), ImproveArtifact) if last and last.dry_run else None
     return artifact.proposals if artifact else ()
+
+
+def _questions(home: Path) -> list[Known]:
+    """Misses that only a model saw. A few of the latest, since nobody has to answer."""
+    answered, since = {one.item for one in read_feedback(home)}, time.time() - QUESTION_DAYS * 86_400
+    reason = "it seems that you had to say this twice; accept to confirm that, and `calibrate` learns from the miss"
+    asked = [
+        Item(
+            id=id,
+            status="question",
+            at=episode.at,
+            lesson=lesson.text,
+            words=f"“{missed.words}”",
+            reason=reason,
+            actions=("accept", "reject"),
+        )
+        for episode in Ledger(home).readable([])
+        if episode.at > since and (lesson := episode.decision.lesson)
+        for missed in lesson.missed
+        if (id := question_id(missed)) not in answered
+    ]
+    return _newest_first(map(Known, asked))[:MAX_QUESTIONS]
 
 
 def _undecided(home: Path, lessons: Lessons) -> Iterator[Known]:
@@ -135,4 +199,11 @@ def _undecided(home: Path, lessons: Lessons) -> Iterator[Known]:
         reason = rests.reason if rests else "the next run decides it"
         decision = Decision(action="defer", lesson=lesson, fact=fact_of(lesson))
         proposal = Proposal(evidence=record_of(lesson), decision=decision, bucket="defer", reason=reason)
-        yield _known(proposal, "blocked" if rests and rests.needs_user else "queued", actions=("reject",))
+        yield _resting(proposal, rests.needs_user) if rests else _known(proposal, "queued", actions=("reject",))
+
+
+def _resting(proposal: Proposal, needs_user: bool) -> Known:
+    """`keep` overrules a planner that put a lesson off, but opens no skill or store."""
+    if needs_user:
+        return _known(proposal, "blocked", actions=("reject",))
+    return _known(proposal, "queued", actions=("keep", "reject"))

@@ -39,7 +39,8 @@ def dismiss_objections(home: Path, proposals: Iterable[Proposal]) -> None:
 def refresh_outcomes(home: Path, settings: Settings, knowledge: Knowledge | None = None) -> Outcomes:
     earlier, episodes, now = saved_outcomes(home), Ledger(home).episodes(), time.time()
     bearings = read_lessons(home).bearings
-    mark = digest(history_mark(home), knowledge_mark(), str((len(episodes), now // 86_400, bearings[-1:])))
+    today = (now // 86_400, time.timezone)  # failures are counted by the local day
+    mark = digest(history_mark(home), knowledge_mark(), str((len(episodes), today, bearings[-1:])))
     if earlier.mark == mark:
         return earlier
     knowledge, since = knowledge or read_knowledge(settings), now - settings.outcome_days * 86_400

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hsi.commands.health import Health, last_scan, scan
-from hsi.commands.items import Known, waiting
+from hsi.commands.items import Known, unwritten
 from hsi.commands.outcomes import refresh_outcomes
+from hsi.commands.resting import still_resting
+from hsi.domain.calibration import ChallengerView
 from hsi.domain.episode import Episode
 from hsi.domain.errors import HsiError, UsageError
 from hsi.domain.knowledge import Knowledge
@@ -16,19 +18,20 @@ from hsi.domain.settings import Settings
 from hsi.host.knowledge.snapshot import read_knowledge
 from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
-from hsi.reporting.changes import followed_up_at, new_facts, saved_chars, verdict_times, view
+from hsi.reporting.changes import new_facts, saved_chars, verdict_times, view
 from hsi.reporting.inbox import for_soul, inbox
-from hsi.reporting.needs import needs
+from hsi.reporting.needs import dealt_with, decay, gone_wrong, left_open, stoppages
 from hsi.reporting.repeats import weeks
 from hsi.reporting.results import CalibrationView, Carried, HealthView, ReportResult
 from hsi.reporting.review import review_views
 from hsi.reporting.trends import CHART_DAYS, failure_trends, trends
 from hsi.store.candidates import calibration_history
+from hsi.store.contests import challengers
 from hsi.store.files import fault_notices
 from hsi.store.ledger import Ledger
 from hsi.store.lessons import Lessons, read_lessons
 from hsi.store.outcomes import Outcomes, saved_outcomes
-from hsi.store.reviewed import Reviewed, read_reviewed
+from hsi.store.reviewed import Resting
 from hsi.store.runs import read_runs
 
 __all__ = ["ReportResult", "report"]
@@ -47,14 +50,20 @@ def report(*, since_hours: float = 24) -> ReportResult:
     health = _health(home, settings, knowledge, notices)
     judged = [(episode, outcomes.by_episode.get(episode.id, Outcome())) for episode in episodes]
     moved = _moved(home, outcomes, now, notices)
-    shown = [(e, outcome) for e, outcome in judged if max(e.at, moved.get(e.id, 0)) >= since]
-    shown.sort(key=lambda pair: (pair[0].at < since, -pair[0].evidence.score, -pair[0].at))
-    recurred = [
-        (episode, outcome)
-        for episode, outcome in judged
+    shown = {e.id for e in episodes if max(e.at, moved.get(e.id, 0)) >= since}
+    not_held = {e.id for e, outcome in judged if outcome.verdict in ("recurred", "reverted")}
+    views = {
+        episode.id: view(episode, outcome, episodes, since, knowledge)
+        for episode, outcome in sorted(judged, key=lambda pair: pair[0].at)[::-1]
+        if episode.id in shown or episode.id in not_held
+    }
+    still_wrong = [
+        views[episode.id]
+        for episode, outcome in reversed(judged)
         if outcome.verdict == "recurred"
         and outcome.at >= now - settings.outcome_days * DAY
-        and not followed_up_at(episode, outcome, episodes)
+        and (outcome.cause == "objected" or not views[episode.id].followed_up_at)
+        and not dealt_with(episode, outcome, knowledge)
     ]
     faults: list[str] = []
     runs = read_runs(home, min(since - since_hours * 3600, now - CHART_DAYS * DAY), faults)
@@ -63,17 +72,23 @@ def report(*, since_hours: float = 24) -> ReportResult:
     in_period, over_time = [run for run in runs if run.at >= since], trends(runs, since, now)
     verdicts = Counter[str](outcome.verdict for _, outcome in judged)
     lessons = _lessons(home, notices)
-    in_inbox = _inbox(home, knowledge, notices)
+    known = _unwritten(home, knowledge, lessons.without_written(episodes), notices)
+    in_inbox = [one for one in known if one.item.status in ("waiting", "question")]
     offered = {one.item.id: one.proposal.change for one in in_inbox if one.proposal and one.proposal.change}
+    open_lessons = {one.proposal.evidence.id: one.item for one in known if one.proposal and not one.item.preview}
     needs_user = (
-        *needs(knowledge, _reviewed(home, notices), health.findings, recurred, in_period),
-        *for_soul(lessons, now - settings.history_days * DAY),
-        *inbox(lessons),  # last, as there may be many
+        *stoppages(knowledge, in_period),
+        *gone_wrong(still_wrong),
+        *decay(health.findings, knowledge),
+        *left_open(_resting(home, settings, knowledge, notices), open_lessons, knowledge),
+        *for_soul(home, lessons, now - settings.history_days * DAY),
+        *inbox(one.item for one in in_inbox),  # last, as there may be many
     )
+    told = {need.id for need in needs_user}
     return ReportResult(
         at=now,
         since_hours=since_hours,
-        changes=tuple(view(episode, outcome, episodes, since) for episode, outcome in shown),
+        changes=tuple(change for change in views.values() if change.id in shown),
         verdicts={verdict: verdicts[verdict] for verdict in ("held", "pending", "recurred", "reverted")},
         needs_user=needs_user,
         failures=failure_trends(outcomes, episodes, over_time.days),
@@ -86,8 +101,11 @@ def report(*, since_hours: float = 24) -> ReportResult:
         ),
         runs=tuple(in_period),
         repeats=weeks(lessons, episodes, now),
+        challengers=_challengers(home, notices),
         inbox=tuple(one.item for one in in_inbox),
         review=tuple(review_views(outcomes.review, offered)),
+        not_held=tuple(change for change in views.values() if change.id in not_held),
+        not_learned=tuple(one.item for one in known if "keep" in one.item.actions and one.item.id not in told),
         notices=tuple(dict.fromkeys(notices)),
     )
 
@@ -116,12 +134,12 @@ def _moved(home: Path, outcomes: Outcomes, now: float, notices: list[str]) -> di
         return {}
 
 
-def _reviewed(home: Path, notices: list[str]) -> Reviewed:
+def _resting(home: Path, settings: Settings, knowledge: Knowledge, notices: list[str]) -> dict[str, Resting]:
     try:
-        return read_reviewed(home)
+        return still_resting(home, settings, knowledge)
     except HsiError as error:
         notices.append(str(error))
-        return Reviewed()
+        return {}
 
 
 def _lessons(home: Path, notices: list[str]) -> Lessons:
@@ -132,12 +150,20 @@ def _lessons(home: Path, notices: list[str]) -> Lessons:
         return Lessons()
 
 
-def _inbox(home: Path, knowledge: Knowledge, notices: list[str]) -> list[Known]:
+def _unwritten(home: Path, knowledge: Knowledge, lessons: Lessons, notices: list[str]) -> list[Known]:
     try:
-        return waiting(home, knowledge)
+        return unwritten(home, knowledge, lessons)
     except HsiError as error:
         notices.append(str(error))
         return []
+
+
+def _challengers(home: Path, notices: list[str]) -> tuple[ChallengerView, ...]:
+    try:
+        return challengers(home)
+    except HsiError as error:
+        notices.append(str(error))
+        return ()
 
 
 def _carried(health: Health, standing: Sequence[Episode], since: float) -> Carried:

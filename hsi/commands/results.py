@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from hsi.domain.decision import BUCKETS, Action, Bucket, Proposal
+from hsi.domain.feedback import Item, Verb
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.roles import Role
 from hsi.domain.usage import Usage
@@ -26,9 +27,11 @@ class DecisionView(Value):
     lesson: str = ""
     inbox: bool = False  # the change is finished, and waits for the user
     hint: bool = False
+    id: str = ""  # of the change or item, for feedback
+    actions: tuple[Verb, ...] = ()  # that it takes
 
     @classmethod
-    def of(cls, proposal: Proposal) -> "DecisionView":
+    def of(cls, proposal: Proposal, item: Item | None = None) -> "DecisionView":
         return cls(
             bucket=proposal.bucket,
             action=proposal.decision.action,
@@ -40,6 +43,8 @@ class DecisionView(Value):
             lesson=proposal.decision.lesson.text if proposal.decision.lesson else "",
             inbox=proposal.inbox,
             hint=proposal.hint,
+            id=item.id if item else "",
+            actions=item.actions if item else (),
         )
 
 

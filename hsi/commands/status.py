@@ -1,4 +1,4 @@
-"""`status`: is the loop working? Quick, with no model and no scan of the history or the skills."""
+"""`status`: is the loop working? Quick, with no model and no scan of the history or of health."""
 
 import time
 from collections.abc import Iterator
@@ -10,8 +10,11 @@ from typing import Literal
 from hsi import __version__
 from hsi.commands.health import last_scan
 from hsi.commands.models import missing_dspy
+from hsi.commands.resting import unanswered
+from hsi.domain.calibration import ChallengerView
 from hsi.domain.errors import HsiError
 from hsi.domain.roles import Role, RouteKey
+from hsi.domain.settings import Settings
 from hsi.domain.value import Value
 from hsi.host.cron.schedule import JobState, our_jobs
 from hsi.host.knowledge.lifecycle import CuratorState, curator_state
@@ -24,12 +27,12 @@ from hsi.observe import journal
 from hsi.reporting import alarms
 from hsi.reporting.inbox import for_soul, inbox
 from hsi.reporting.results import Need
+from hsi.store.contests import challengers
 from hsi.store.files import fault_notices, runtime_dir
 from hsi.store.ledger import Ledger
 from hsi.store.lessons import Lessons, read_lessons
 from hsi.store.notes import read_notes
 from hsi.store.overlays import PromptInfo, read_overlays
-from hsi.store.reviewed import read_reviewed
 from hsi.store.runs import RunLine, latest_runs
 
 _RECENT_RUNS = 8  # a day of the schedule
@@ -63,6 +66,7 @@ class StatusResult(Value):
     runtime_dir: str
     routes: dict[RouteKey, str]
     prompts: dict[Role, PromptInfo]
+    challengers: tuple[ChallengerView, ...]
     last_event_at: float | None
     last_run: RunLine | None
     last_success_at: float | None
@@ -94,6 +98,12 @@ def status() -> StatusResult:
         read_notes(home)  # `improve` stops at one that cannot be read
     with _as_warning(warnings):
         lessons = read_lessons(home)
+    in_inbox: tuple[Need, ...] = ()
+    with _as_warning(warnings):
+        in_inbox = _inbox(home, settings, lessons)
+    contesting: tuple[ChallengerView, ...] = ()
+    with _as_warning(warnings):
+        contesting = challengers(home)
     if last and last.error:
         warnings.append(f"the last run failed: {last.error}")
     with _as_warning(warnings):
@@ -105,7 +115,7 @@ def status() -> StatusResult:
     if approvals:
         warnings.append(f"writes await your approval ({approvals}); {alarms.APPROVE}")
     with _as_warning(warnings):
-        waiting = [item.because for item in read_reviewed(home).resting.values() if item.waits]
+        waiting = [item.because for item in unanswered(home).values() if item.waits]
     if waiting:
         warnings.append(f"facts wait for room in a full store ({len(waiting)}); {alarms.MAKE_ROOM}")
     if curator == "disabled":
@@ -120,14 +130,15 @@ def status() -> StatusResult:
         runtime_dir=str(runtime_dir(home)),
         routes=describe_routes(settings),
         prompts=overlays.prompts,
+        challengers=contesting,
         last_event_at=last_event,
         last_run=last,
         last_success_at=next((run.at for run in _real_runs(home) if run.status != "failed"), None),
         changes=changes,
         backlog=last.backlog if last else 0,
         waiting_facts=tuple(waiting),
-        inbox=inbox(lessons),
-        suggestions=for_soul(lessons, time.time() - settings.history_days * 86_400),
+        inbox=in_inbox,
+        suggestions=for_soul(home, lessons, time.time() - settings.history_days * 86_400),
         pending_approvals=approvals,
         jobs=tuple(jobs),
         curator=Curator(state=curator, run_transitions=settings.run_curator_transitions),
@@ -135,6 +146,17 @@ def status() -> StatusResult:
         health=_health(home),
         warnings=tuple(warnings),
     )
+
+
+def _inbox(home: Path, settings: Settings, lessons: Lessons) -> tuple[Need, ...]:
+    """Skills are read only if something may wait, since the user may have made that change by hand."""
+    last = next((run for run in latest_runs(home) if run.command == "improve" and run.status == "ok"), None)
+    if not lessons.inbox and not (last and last.dry_run):
+        return ()
+    from hsi.commands.items import waiting
+    from hsi.host.knowledge.snapshot import read_knowledge
+
+    return inbox(one.item for one in waiting(home, read_knowledge(settings)))
 
 
 def _real_runs(home: Path, faults: list[str] | None = None) -> Iterator[RunLine]:

@@ -81,4 +81,4 @@ class Observation(Value):
     signature: str
     strength: Strength
     summary: str
-    days: dict[str, int] = {}  # how often, by UTC date
+    days: dict[str, int] = {}  # how often, by local date

@@ -1,16 +1,22 @@
 """The report's changes: which to show, how each ended, and what they did to the size of every prompt."""
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from hsi.domain.change import Change, Edit
 from hsi.domain.decision import because
 from hsi.domain.episode import Episode
 from hsi.domain.errors import HsiError
-from hsi.domain.knowledge import SKILL_FILE, STORES, described
+from hsi.domain.knowledge import SKILL_FILE, STORES, Knowledge, body_offset, described
 from hsi.domain.outcome import Outcome
+from hsi.host.knowledge.memory import memory_path
 from hsi.reporting.inbox import for_agents_md
+from hsi.reporting.line import brief
 from hsi.reporting.results import ChangeView
+from hsi.reporting.views.words import command
+from hsi.sources.watcher import remains, undone
 from hsi.store.files import Stored, load, runtime_dir, save
 
 
@@ -36,8 +42,11 @@ def verdict_times(home: Path, outcomes: Mapping[str, Outcome], now: float) -> di
     return {id: at for id, (_, at) in reached.items()}
 
 
-def view(episode: Episode, outcome: Outcome, episodes: Sequence[Episode], since: float) -> ChangeView:
-    change = episode.change
+def view(
+    episode: Episode, outcome: Outcome, episodes: Sequence[Episode], since: float, knowledge: Knowledge
+) -> ChangeView:
+    change, reverted = episode.change, outcome.verdict == "reverted"
+    no_undo = "" if reverted else _why_no_undo(episode, knowledge)
     return ChangeView(
         suggestion=for_agents_md(episode),
         id=episode.id,
@@ -50,7 +59,35 @@ def view(episode: Episode, outcome: Outcome, episodes: Sequence[Episode], since:
         rehearsal=episode.rehearsal,
         earlier=episode.at < since,
         followed_up_at=followed_up_at(episode, outcome, episodes),
+        files=tuple(dict.fromkeys(filter(None, (_file(edit, knowledge) for edit in change.edits)))),
+        text=_gist(change),
+        undo="" if reverted or no_undo else command("undo", episode.id),
+        no_undo=no_undo,
+        remains=tuple(remains(episode, knowledge)) if reverted else (),
     )
+
+
+def _why_no_undo(episode: Episode, knowledge: Knowledge) -> str:
+    if episode.change.target == "external":
+        return "only the memory provider's own tools can remove it"
+    if undone(episode, knowledge) or not episode.change.inverse(knowledge):
+        replaced = any(edit.removed for edit in episode.change.without_compaction().edits)
+        return "its text has been changed since" + "; the diff has the old text" * replaced
+    return ""
+
+
+def _file(edit: Edit, knowledge: Knowledge) -> str:
+    if edit.place != "skill":
+        return "" if edit.place == "external" else str(memory_path(edit.place))
+    skill = knowledge.skill(edit.skill)
+    return os.path.join(os.path.dirname(skill.path), edit.file) if skill else f"{edit.skill}/{edit.file} (not in use)"
+
+
+def _gist(change: Change) -> str:
+    edits = change.without_compaction().edits
+    added = next((edit.added for edit in edits if edit.added), "")
+    text = added or next((edit.removed for edit in edits if edit.removed), "")
+    return "took out: " * (not added) + brief(text[body_offset(text) :] or text, 300)
 
 
 def followed_up_at(episode: Episode, outcome: Outcome, episodes: Sequence[Episode]) -> float | None:

@@ -1,42 +1,56 @@
 """The finished changes that wait for the user, and the lessons whose home we never write."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from hsi.domain.episode import Episode
+from hsi.domain.feedback import Item, item_id
 from hsi.reporting.line import Line, brief, first_diff_lines
 from hsi.reporting.results import Need
-from hsi.reporting.views.words import place
+from hsi.reporting.views.words import command, place
 from hsi.store.lessons import Lessons
+from hsi.text.words import bare
 
 _DIFF_LINES = 8
 
 
-def inbox(lessons: Lessons) -> tuple[Need, ...]:
-    """Newest first."""
+def inbox(items: Iterable[Item]) -> tuple[Need, ...]:
     return tuple(
-        waiting(one.target, one.because, one.reason, one.change.diff if one.change else "")
-        for one in reversed(lessons.inbox)
+        waiting(item.id, item.target, item.words, "from a dry run" if item.preview else item.reason, item.diff)
+        for item in items
     )
 
 
-def waiting(target: str, because: str, reason: str, diff: str) -> Need:
-    what = f"A change to {place(target)} waits in the inbox"
-    return Need(kind="inbox", what=what, because=(because,), remedy=reason, diff=diff)
+def waiting(id: str, target: str, because: str, reason: str, diff: str) -> Need:
+    what = f"A change to {place(target)} waits in the inbox" if target else "A question waits in the inbox"
+    commands = (command("accept", id), command("reject", id)) if id else ()
+    return Need(kind="inbox", what=what, because=(because,), remedy=reason, diff=diff, id=id, commands=commands)
 
 
-def for_soul(lessons: Lessons, since: float) -> tuple[Need, ...]:
-    """Nothing tells us that the user took one up, so each is shown for a while."""
+def for_soul(home: Path, lessons: Lessons, since: float) -> tuple[Need, ...]:
+    """One that the user took up in other words cannot be told, so each is shown only for a while."""
+    soul = ""
+    with suppress(OSError):
+        soul = bare((home / "SOUL.md").read_text("utf-8", errors="replace"))
     found = {
-        lesson.text: for_persona(lesson.text, one.because)
+        lesson.text: for_persona(item_id(one), lesson.text, one.because)
         for one in lessons.ended
         if (lesson := one.decision.lesson) and lesson.scope == "persona" and one.needs_user and lesson.at >= since
+        if bare(lesson.text) not in soul
     }
     return tuple(reversed(found.values()))
 
 
-def for_persona(text: str, because: str) -> Need:
-    remedy = f"the agent's persona is yours to write; add to SOUL.md: {text}"
-    return Need(kind="suggestion", what="Suggested for SOUL.md", because=(because,), remedy=remedy)
+def for_persona(id: str, text: str, because: str) -> Need:
+    return Need(
+        kind="suggestion",
+        what="Suggested for SOUL.md",
+        because=(because,),
+        remedy=f"the agent's persona is yours to write; add to SOUL.md: {text}",
+        id=id,
+        commands=(command("reject", id),) if id else (),
+    )
 
 
 def for_agents_md(episode: Episode) -> str:
@@ -54,5 +68,6 @@ def need_lines(needs: tuple[Need, ...], most: int) -> Iterator[Line]:
         yield from (Line(f"    {brief(because)}") for because in need.because)
         yield from first_diff_lines(need.diff, "      ", _DIFF_LINES)
         yield Line(f"    → {brief(need.remedy, 300)}", "quiet")
+        yield from [Line(f"    {'  or  '.join(need.commands)}")] if need.commands else ()
     if len(needs) > most:
         yield Line(f"  and {len(needs) - most:,} more; see `report`", "quiet")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hsi.domain.usage import Usage
+from hsi.reporting.diffs import rows
 from hsi.text.words import shorten
 
 Style = Literal["", "heading", "added", "removed", "quiet", "warning"]
@@ -32,15 +33,12 @@ def brief(text: str, limit: int = 200) -> str:
 
 
 def diff_lines(diff: str, indent: str = "    ") -> Iterator[Line]:
-    rows = diff.splitlines()
-    hunks = [index for index, row in enumerate(rows) if row.startswith("@@")]
-    # A file's two header rows stand right before its first hunk.
-    headers = [i - 2 for i in hunks if i > 1 and rows[i - 2].startswith("--- ") and rows[i - 1].startswith("+++ ")]
-    for index, row in enumerate(rows):
-        if index in headers and len(headers) > 1:
-            yield Line(f"{indent}{row[4:]}:", "quiet")
-        elif index not in headers and index - 1 not in headers and index not in hunks:
-            yield Line(indent + row, "added" if row[:1] == "+" else "removed" if row[:1] == "-" else "quiet")
+    for row in rows(diff):
+        if row.kind in ("file", "hunk"):
+            yield Line(indent + (f"{row.text}:" if row.kind == "file" else f"… {row.text}".strip()), "quiet")
+        else:
+            style: Style = "added" if row.kind == "+" else "removed" if row.kind == "-" else "quiet"
+            yield Line(indent + row.kind + row.text, style)
 
 
 def first_diff_lines(diff: str, indent: str, most: int) -> Iterator[Line]:

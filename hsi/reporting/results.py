@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from hsi.domain.calibration import ChallengerView
 from hsi.domain.decision import Bucket
 from hsi.domain.feedback import Item
 from hsi.domain.finding import Finding
@@ -25,6 +26,11 @@ class ChangeView(Value):
     earlier: bool = False  # made before the period, and shown because its verdict moved in it
     followed_up_at: float | None = None  # when the same target was changed again, after this one went wrong
     suggestion: str = ""  # for a file that we never write
+    files: tuple[str, ...] = ()
+    text: str = ""  # the start of what it wrote, or else of what it took out
+    undo: str = ""  # the words that undo it, in a chat
+    no_undo: str = ""  # why there are none, although it was not reverted
+    remains: tuple[str, ...] = ()  # of a reverted change: its lines that are in the file all the same
 
 
 class Need(Value):
@@ -40,11 +46,15 @@ class Need(Value):
         "aged_out",
         "suggestion",
         "inbox",
+        "full_store",
+        "finding",
     ]
     what: str
     because: tuple[str, ...] = ()
     remedy: str = ""  # of a change in the inbox: why it waits
     diff: str = ""
+    id: str = ""  # of the item or change
+    commands: tuple[str, ...] = ()  # that answer it, in a chat
 
 
 class Activity(Value):
@@ -64,7 +74,7 @@ class Activity(Value):
 class Trends(Value):
     period: Activity
     previous: Activity  # the period of the same length before it
-    days: tuple[str, ...]  # UTC dates, up to today: the axis of the charts
+    days: tuple[str, ...]  # local dates, up to today: the axis of the charts
     tokens: dict[str, int]  # by day
 
 
@@ -120,7 +130,7 @@ class ReportResult(Value):
     status: str = "ok"
     at: float
     since_hours: float
-    changes: tuple[ChangeView, ...]
+    changes: tuple[ChangeView, ...]  # newest first
     verdicts: dict[str, int]  # of all changes ever made
     needs_user: tuple[Need, ...]
     failures: tuple[FailureTrend, ...]
@@ -131,7 +141,10 @@ class ReportResult(Value):
     runs: tuple[RunLine, ...]
     repeats: tuple[Week, ...] = ()  # oldest first, up to this week
     inbox: tuple[Item, ...] = ()  # newest first
+    challengers: tuple[ChallengerView, ...] = ()
     review: tuple[ReviewView, ...] = ()  # what Hermes's own review added, newest first
+    not_held: tuple[ChangeView, ...] = ()  # of all time, newest first
+    not_learned: tuple[Item, ...] = ()  # hints, and lessons that were skipped or put off; newest first
     notices: tuple[str, ...] = ()
     daily_path: str = ""
     html_path: str = ""

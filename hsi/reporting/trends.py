@@ -1,12 +1,13 @@
 """Runs and failures, summed up over time."""
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from datetime import date, timedelta
 
 from hsi.domain.decision import BUCKETS
 from hsi.domain.episode import Episode
 from hsi.domain.outcome import Outcome
+from hsi.domain.transcript import day as day_of
 from hsi.domain.usage import Usage
 from hsi.reporting.results import Activity, FailureTrend, Mark, Trends
 from hsi.store.outcomes import Outcomes
@@ -17,10 +18,10 @@ _FAILURES_SHOWN = 6  # of those with a change, and of those without
 
 
 def trends(runs: Sequence[RunLine], since: float, now: float) -> Trends:
-    days = tuple(_day(now - back * 86_400) for back in reversed(range(CHART_DAYS)))
+    days = tuple(str(date.fromtimestamp(now) - timedelta(days=back)) for back in reversed(range(CHART_DAYS)))
     tokens = Counter[str]()
     for run in runs:
-        tokens[_day(run.at)] += run.usage.tokens
+        tokens[day_of(run.at)] += run.usage.tokens
     return Trends(
         period=_activity([run for run in runs if run.at >= since]),
         previous=_activity([run for run in runs if since - (now - since) <= run.at < since]),
@@ -59,7 +60,7 @@ def failure_trends(outcomes: Outcomes, episodes: Sequence[Episode], days: Sequen
     for episode in episodes:
         if failure := episode.evidence.failure:
             verdict = outcomes.by_episode.get(episode.id, Outcome()).verdict
-            mark = Mark(day=_day(episode.at), change=episode.id, target=episode.change.target, verdict=verdict)
+            mark = Mark(day=day_of(episode.at), change=episode.id, target=episode.change.target, verdict=verdict)
             marks[failure.signature].append(mark)
     found: list[FailureTrend] = []
     for observations, least in ((outcomes.linked, 1), (outcomes.unlinked, 2)):
@@ -73,7 +74,3 @@ def failure_trends(outcomes: Outcomes, episodes: Sequence[Episode], days: Sequen
         ]
         found += [trend for trend in charted if sum(trend.days.values()) >= least][:_FAILURES_SHOWN]
     return tuple(found)
-
-
-def _day(at: float) -> str:
-    return time.strftime("%Y-%m-%d", time.gmtime(at))

@@ -9,7 +9,7 @@ from hsi.compat import message_id
 from hsi.domain.change import Edit
 from hsi.domain.episode import Episode
 from hsi.domain.evidence import Cause, Said
-from hsi.domain.knowledge import Knowledge
+from hsi.domain.knowledge import Knowledge, body_offset
 from hsi.domain.lesson import Bearing
 from hsi.domain.outcome import Outcome, Tally
 from hsi.domain.session import Event, Session
@@ -196,6 +196,8 @@ class Watcher:
             if later is None and undone(episode, self._knowledge):
                 by_hand = {"verdict": "reverted", "cause": "undone_by_hand", "at": noticed or now}
                 outcome = outcome.model_copy(update=by_hand)
+            elif later and episode.id not in self._undone and remains(episode, self._knowledge):
+                pass  # the later change replaced only part of it
             elif later and outcome.cause == "objected":  # a later change may only have reworded it
                 gone = episode.id in self._undone or _takes_back(later, episode) or undone(episode, self._knowledge)
                 outcome = outcome.model_copy(update={"verdict": "reverted" if gone else "recurred"})
@@ -246,8 +248,8 @@ def undone(episode: Episode, knowledge: Knowledge) -> bool:
     if texts is None:  # the skill went out of use; archiving it is the Curator's business
         return False
     if not edit.added:
-        return any(edit.removed in text for text in texts)
-    if any(edit.added in text for text in texts):
+        return _lines(edit.removed) <= _lines(*texts)
+    if any(edit.added in text for text in texts) or _lines(edit.added) <= _lines(*texts):
         return False
     if edit.removed and any(edit.removed in text for text in texts):
         return True
@@ -255,6 +257,24 @@ def undone(episode: Episode, knowledge: Knowledge) -> bool:
     passages = [passage for text in texts for passage in (text.split("\n\n") if "\n" not in edit.added else [text])]
     reworded = any(len(added & terms(passage)) >= 0.6 * len(added) for passage in passages)
     return not reworded and not (edit.removed and edit.place == "skill")
+
+
+def remains(episode: Episode, knowledge: Knowledge) -> list[str]:
+    """The lines that the change wrote and that are still there, other than headings, fences and front matter."""
+    found = []
+    for edit in episode.change.without_compaction().edits:
+        if edit.place == "skill":
+            now, after = _current(edit, knowledge) or [], edit.after or ""
+            written = _lines(after[body_offset(after) :]) & _lines(edit.added) or _lines(edit.added)
+        else:
+            now, written = [] if edit.place == "external" else [*knowledge.entries(edit.place)], _lines(edit.added)
+        there = (written & _lines(*now)) - _lines(edit.before or "")
+        found += [line for line in map(str.strip, edit.added.splitlines()) if line in there]
+    return [line for line in found if not line.startswith(("#", "```", "~~~")) and any(map(str.isalnum, line))]
+
+
+def _lines(*texts: str) -> set[str]:
+    return {line.strip() for text in texts for line in text.splitlines()} - {""}
 
 
 def _current(edit: Edit, knowledge: Knowledge) -> list[str] | None:

@@ -29,11 +29,15 @@ def add_arguments(parser: argparse.ArgumentParser, standalone: bool = False) -> 
     setup.add_argument("--check", action="store_true", help="write nothing")
     setup.add_argument("--install", action="store_true", help="also install DSPy for Hermes, if it is missing")
     setup.add_argument("--schedule", action="store_true", help="also create the cron jobs that run it unattended")
+    setup.add_argument(
+        "--deliver", metavar="TARGET", help="with --schedule: send the digest to telegram, telegram:CHAT_ID or the like"
+    )
     setup.add_argument("--unschedule", action="store_true", help="remove those jobs, and do nothing else")
     command("status", "Show whether the loop is working")
     report = command("report", "Show what was learned, and from what")
     report.add_argument("--since-hours", **_SINCE, default=24, help="the period to cover (default: 24)")
     report.add_argument("--html", metavar="FILE", help="also write it as one self-contained page")
+    report.add_argument("--digest", action="store_true", help="print one chat message, or nothing if there is no news")
     improve = command("improve", "Learn from past chats, and fix skills and memory")
     improve.add_argument("--dry-run", action="store_true", help="show the changes and make none")
     improve.add_argument("--since-hours", **_SINCE, help="how far back to look (default: 30 days)")
@@ -48,6 +52,8 @@ def add_arguments(parser: argparse.ArgumentParser, standalone: bool = False) -> 
     demo.add_argument("--model", help="a litellm model string (default: replay recorded replies)")
     demo.add_argument("--base-url", default="", help="of an OpenAI-compatible endpoint")
     demo.add_argument("--record", metavar="FILE", help="also record the model's replies to this file")
+    demo.add_argument("--html", metavar="FILE", help="also write its report as one self-contained page")
+    demo.add_argument("--home", metavar="FOLDER", help="keep the sample home in this new folder, to see the dashboard")
 
 
 def run(args: argparse.Namespace) -> int:

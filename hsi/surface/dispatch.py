@@ -15,6 +15,7 @@ def call(args: Namespace, progress: Callable[[str], None]) -> Any:
             return setup(
                 check=args.check,
                 schedule=args.schedule,
+                deliver=args.deliver,
                 install=args.install,
                 unschedule=args.unschedule,
                 progress=progress,
@@ -24,10 +25,12 @@ def call(args: Namespace, progress: Callable[[str], None]) -> Any:
 
             return status()
         case "report":
+            from hsi.commands.digest import digest
             from hsi.commands.report import report
             from hsi.reporting.views.files import published
 
-            return published(report(since_hours=args.since_hours), args.html)
+            result = published(report(since_hours=args.since_hours), args.html)
+            return digest(result) if args.digest else result
         case "improve":
             from hsi.commands.improve import improve
 
@@ -47,4 +50,4 @@ def call(args: Namespace, progress: Callable[[str], None]) -> Any:
         case _:
             from hsi.surface.demo import demo
 
-            return demo(args.model, args.base_url, args.record, progress)
+            return demo(args.model, args.base_url, args.record, progress, html=args.html, keep=args.home)

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from hsi.reporting.inbox import for_persona, need_lines, waiting
 from hsi.reporting.line import Line, brief, cost, count, diff_lines
-from hsi.surface import calibration_text, status_text
+from hsi.reporting.views.words import command
+from hsi.surface import calibration_text, digest_text, status_text
 
 if TYPE_CHECKING:
     from hsi.commands.report import ReportResult
-    from hsi.commands.results import ImproveResult
+    from hsi.commands.results import DecisionView, ImproveResult
     from hsi.surface.demo import DemoResult
 
 _NEEDS_SHOWN = 5
@@ -28,14 +29,20 @@ def _improve(result: "ImproveResult") -> Iterator[Line]:
         if decision.bucket == "apply":
             yield Line(f"  {decision.target}: {brief(decision.evidence, 110)}")
             yield from diff_lines(decision.diff) if result.dry_run else ()
+            yield from _answers(decision)
     inbox = [d for d in result.decisions if d.inbox]
     persona = [d for d in result.decisions if d.target == "SOUL.md" and d.needs_user]
     if inbox:
         yield Line(f"{'Would be' if result.dry_run else 'New'} in the inbox: {count(len(inbox), 'change')}", "warning")
-    yield from need_lines(tuple(waiting(d.target, d.evidence, d.reason, d.diff) for d in inbox), _NEEDS_SHOWN)
-    yield from need_lines(tuple(for_persona(d.lesson, d.evidence) for d in persona), _NEEDS_SHOWN)
+    yield from need_lines(tuple(waiting(d.id, d.target, d.evidence, d.reason, d.diff) for d in inbox), _NEEDS_SHOWN)
+    yield from need_lines(tuple(for_persona(d.id, d.lesson, d.evidence) for d in persona), _NEEDS_SHOWN)
     rest = [d for d in result.decisions if d.bucket != "apply" and not d.inbox and d not in persona]
-    themes = Counter((d.bucket, brief(d.reason, 110)) for d in rest)
+    quoted = sorted((d for d in rest if d.actions), key=lambda d: not d.needs_user)[:_NEEDS_SHOWN]
+    for decision in quoted:
+        yield Line(f"  Not learned: {brief(decision.evidence, 110)}")
+        yield Line(f"    {decision.bucket}: {brief(decision.reason)}", "quiet")
+        yield from _answers(decision)
+    themes = Counter((d.bucket, brief(d.reason, 110)) for d in rest if d not in quoted)
     for (bucket, reason), number in sorted(themes.items(), key=lambda theme: (theme[0][0] == "skip", -theme[1]))[:4]:
         yield Line(f"  {bucket} ×{number}: {reason}", "quiet")
     yield from (Line(f"! {brief(notice, 300)}", "warning") for notice in result.notices)
@@ -48,6 +55,13 @@ def _improve(result: "ImproveResult") -> Iterator[Line]:
     if result.usage.calls:
         yield Line(cost(result.usage))
     yield Line(f"Details: {result.artifact_path}", "quiet")
+
+
+def _answers(decision: "DecisionView") -> Iterator[Line]:
+    # A waiting change takes `keep` too, which only matters once it no longer fits.
+    verbs = [verb for verb in decision.actions if verb != "keep" or "accept" not in decision.actions]
+    if verbs:
+        yield Line("    " + "  or  ".join(command(verb, decision.id) for verb in verbs), "quiet")
 
 
 def _report(result: "ReportResult") -> Iterator[Line]:
@@ -78,10 +92,12 @@ _VIEWS: dict[str, Callable[[Any], Iterator[Line]]] = {
     "ImproveResult": _improve,
     "ReportResult": _report,
     "DemoResult": _demo,
+    "Digest": digest_text.digest,
 }
 _BRIEF_VIEWS: dict[str, Callable[[Any], Iterator[Line]]] = {
     "StatusResult": status_text.warnings,
     "ReportResult": _digest,
+    "Digest": digest_text.digest,
 }
 
 

@@ -75,10 +75,10 @@ def test_every_view_gives_the_reason_the_users_words_and_the_diff(home, capsys):
     assert (need["kind"], need["because"], "+Wants 24-hour times." in need["diff"]) == ("inbox", [f"“{CLOCK}”"], True)
 
 
-def test_a_preview_leaves_the_inbox_empty_until_it_is_applied(home):
+def test_a_previewed_change_waits_once_before_and_after_it_is_replayed(home):
     build_home(home, {"sessions": [[said(CLOCK)]]}, settings={"review": "always"})
     preview = improve(dry_run=True, chat=Scripted({"clock": "user"}))
-    assert ("Would be in the inbox: 1 change" in shown(preview), status().inbox) == (True, ())
+    assert ("Would be in the inbox: 1 change" in shown(preview), len(status().inbox)) == (True, 1)
     improve(from_run=preview.artifact_path)
     assert (len(status().inbox), entries(home, "user")) == (1, [])
 

@@ -52,7 +52,7 @@ def test_a_change_comes_with_its_cause_diff_rehearsal_and_verdict(patched, capsy
             "--gzip was removed",
             f"+1. Run `{FIXED}`",
             "rehearsal passed",
-            "held: failed 1 of 1",
+            "held: failed in 1 of 1 chat before, worked in 1 chat since",
             "tokens (",
         )
         assert [text.index(part) for part in story] == sorted(text.index(part) for part in story)
@@ -120,9 +120,9 @@ def test_what_needs_the_user_comes_with_its_remedy(home, configure):
     assert [need.kind for need in result.needs_user] == [
         "approval",
         "closed_store",
+        "aged_out",
         "waiting_fact",
         "decision",
-        "aged_out",
     ]
     for part in ("/skills pending", "split it", "Likes tea.", "No globals.\n    Use tabs.\n    → add it", "budget."):
         assert part in shown(result)

@@ -24,18 +24,22 @@ def published(result: ReportResult, html_file: str | Path | None = None) -> Repo
         result = result.model_copy(update={"notices": (*result.notices, notice)})
     if html_file is None:
         return result
-    return result.model_copy(update={"html_path": str(_write_page(result, Path(html_file)))})
+    return result.model_copy(update={"html_path": str(_write_page(result, page_path(html_file)))})
 
 
-def _write_page(result: ReportResult, path: Path) -> Path:
-    from hsi.reporting.views.html import html
-
-    path = path.expanduser()
+def page_path(file: str | Path) -> Path:
+    path = Path(file).expanduser()
     if path.exists() and not path.is_file():
         raise UsageError(f"--html takes a file, and {path} is not one")
     path = path.resolve()
     if not path.parent.is_dir():
         raise UsageError(f"--html: there is no folder {path.parent}")
+    return path
+
+
+def _write_page(result: ReportResult, path: Path) -> Path:
+    from hsi.reporting.views.html import html
+
     try:
         return write_text(path, html(result))
     except OSError as error:  # which would name our temporary file

@@ -9,7 +9,8 @@ import jinja2
 from markupsafe import Markup
 
 from hsi import __version__
-from hsi.reporting.line import Line, count, diff_lines, printable
+from hsi.reporting.diffs import Row, rows
+from hsi.reporting.line import count, printable
 from hsi.reporting.results import ReportResult
 from hsi.reporting.views import words
 
@@ -34,14 +35,16 @@ def _shown(value: object) -> object:
     return value
 
 
-def _diff_rows(diff: str) -> list[tuple[Line, tuple[str, str, str]]]:
-    """Each line, with its text split around the words that changed where one line replaced one other."""
-    lines = list(diff_lines(diff, ""))
-    while lines and lines[0].text == " ":
+def _diff_rows(diff: str) -> list[tuple[Row, tuple[str, str, str]]]:
+    """Each row, with its text split around the words that changed where one line replaced one other."""
+    lines = list(rows(diff))
+    if lines and lines[0].kind == "hunk":  # the page numbers every line
         del lines[0]
-    parts = [(line.text[1:], "", "") for line in lines]
-    for pair in re.finditer(r"(?<!-)-\+(?!\+)", "".join(line.text[:1] or " " for line in lines)):
-        old, new = (re.findall(r"[A-Za-z0-9]+|.", line.text[1:]) for line in lines[pair.start() : pair.end()])
+    while lines and (lines[0].kind, lines[0].text) == (" ", ""):
+        del lines[0]
+    parts = [(line.text, "", "") for line in lines]
+    for pair in re.finditer(r"(?<!-)-\+(?!\+)", "".join(line.kind[0] for line in lines)):
+        old, new = (re.findall(r"[A-Za-z0-9]+|.", line.text) for line in lines[pair.start() : pair.end()])
         start = _shared(old, new)
         end = _shared(old[start:][::-1], new[start:][::-1])
         for at, row in enumerate((old, new), pair.start()):

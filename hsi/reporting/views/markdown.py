@@ -32,6 +32,7 @@ def _lines(result: ReportResult) -> Iterator[str]:
     }
     yield from (f"{key}: {value}" for key, value in properties.items())
     yield from ("---", "", f"# Self-improvement, {day}", "")
+    yield from (f"{words.repeats(result)}.", "") if result.repeats else ()
     yield f"Last {words.period(result.since_hours)}: {words.headline(result)}. {words.all_time(result)}"
     for notice in result.notices:
         yield from ("", "> [!warning]", f"> {_text(notice)}")

@@ -8,20 +8,23 @@ from hsi.reporting.views import words
 from hsi.reporting.views.outline import Item, outline
 
 _MOST_ITEMS = 20  # of a section
+_MOST_OF = {"Not learned": 5, "Hermes's own review": 6}  # these last for weeks
 _MOST_DIFF_LINES = 30
 
 
 def whole(result: ReportResult) -> Iterator[Line]:
+    yield from [Line(words.repeats(result), "heading")] if result.repeats else ()
     yield from _opening(result)
     yield Line(words.all_time(result))
     for title, items in outline(result).items():
         yield Line()
         yield Line(title, "heading")
-        for number, item in enumerate(items[:_MOST_ITEMS]):
+        most = _MOST_OF.get(title, _MOST_ITEMS)
+        for number, item in enumerate(items[:most]):
             yield from [Line()] if number and item.diff else ()
             yield from _item(item)
-        if len(items) > _MOST_ITEMS:
-            yield Line(f"  and {len(items) - _MOST_ITEMS:,} more; `--html` and `--json` have them all", "quiet")
+        if len(items) > most:
+            yield Line(f"  and {len(items) - most:,} more; `--html` and `--json` have them all", "quiet")
     yield from [Line(), *_paths(result)] if result.daily_path or result.html_path else ()
 
 

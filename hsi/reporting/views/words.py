@@ -1,21 +1,24 @@
 """The report's wording, which the terminal, the Markdown note and the page share."""
 
+import os
 import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from hsi.domain.feedback import SHORT_ID, Item, Verb
 from hsi.domain.finding import Finding
 from hsi.reporting.line import brief, count
-from hsi.reporting.results import CalibrationView, Carried, ChangeView, FailureTrend, ReportResult, Trends
+from hsi.reporting.results import CalibrationView, Carried, ChangeView, FailureTrend, ReportResult, ReviewView, Trends
 
 SILENCE = "To silence a finding, add its id, kind or skill to the setting `silenced`."
 NOTHING_YET = "Nothing learned yet. `hermes self-improvement improve --dry-run` shows what your chats would teach."
+BY_A_MODEL = "as a model reads your chats"
 STORE_FILES = {"memory": "MEMORY.md", "user": "USER.md"}
 _LISTED_FINDINGS = 4  # of one kind; more become one line
 # Starts as a command does: in Obsidian, a span that starts with `=` or `$=` is run by Dataview.
-_CODE = re.compile(r"(?<!`)`([\w./~-][^`\n]*)`(?!`)")
+_CODE = re.compile(r"(?<![^\s(“])`([\w./~-][^`\n]*)(?<!\s)`(?![^\s.,;:!?)”])")
 _REHEARSED = {"passed": "passed", "failed": "failed", "not_rehearsable": "not possible"}
 _DONE = {
     "patch": "Patched",
@@ -32,8 +35,21 @@ _DONE = {
 
 
 def prose_and_code(text: str) -> list[str]:
-    """Prose at even places, and what stood in backticks at odd ones."""
-    return _CODE.split(text)
+    """Prose at even places, and what stood in backticks at odd ones.
+
+    Errors and commands bring backticks of their own. Unless every one pairs up plainly, all of it is prose.
+    """
+    parts = _CODE.split(text)
+    return [text] if any("`" in prose for prose in parts[::2]) else parts
+
+
+def command(verb: Verb, id: str) -> str:
+    return f"/self-improvement {verb} {id[:SHORT_ID]}"
+
+
+def path(file: str) -> str:
+    own = os.path.join(os.path.expanduser("~"), "")
+    return os.path.join("~", file.removeprefix(own)) if file.startswith(own) else file
 
 
 def period(hours: float) -> str:
@@ -55,6 +71,15 @@ def headline(result: ReportResult) -> str:
     return ", ".join(parts)
 
 
+def repeats(result: ReportResult) -> str:
+    if not result.repeats:
+        return ""
+    *before, now = result.repeats
+    weeks = ", ".join(f"{week.repeats:,} in {week.chats:,}" for week in reversed(before))
+    this_week = f"{count(now.repeats, 'time')} in {count(now.chats, 'chat')} this week"
+    return f"You had to repeat yourself {this_week}, {BY_A_MODEL}" + f". The weeks before: {weeks}" * bool(before)
+
+
 def all_time(result: ReportResult) -> str:
     counts = ", ".join(f"{number:,} {verdict}" for verdict, number in result.verdicts.items() if number)
     return f"All changes so far: {counts}" if counts else NOTHING_YET
@@ -70,9 +95,43 @@ def place(target: str) -> str:
 
 def verdict(change: ChangeView) -> str:
     outcome = change.outcome
-    objection = f": “{outcome.objection.text}”" if outcome.objection and outcome.cause == "objected" else ""
+    quote = outcome.objection.text if outcome.objection else outcome.quote
     again = f"; changed again on {when(change.followed_up_at)[:10]}" if change.followed_up_at else ""
-    return outcome.summary + objection + again
+    left = f"; in the file now: {brief(' '.join(change.remains))}" if change.remains else ""
+    return outcome.summary + f": “{quote}”" * bool(quote) + again + left
+
+
+def by_place(changes: Sequence[ChangeView]) -> dict[str, list[ChangeView]]:
+    """Skills by name, after the memory files."""
+    found = defaultdict[str, list[ChangeView]](list)
+    for change in sorted(changes, key=lambda change: (change.target.startswith("skill:"), change.target)):
+        found[place(change.target)].append(change)
+    return found
+
+
+def unlearned(item: Item) -> str:
+    state = {"hint": "", "queued": "put off: "}.get(item.status, f"{item.status}: ")  # a hint's reason says what it is
+    return state + item.reason + " (in a dry run)" * item.preview
+
+
+def review(result: ReportResult) -> str:
+    writes = result.review
+    unloaded, repeating = sum(map(_never_loaded, writes)), sum(write.repeats for write in writes)
+    added = f"{count(len(writes), 'addition')}, {count(sum(write.chars for write in writes), 'character')}"
+    return f"{added}: {unloaded:,} never loaded, {repeating:,} repeating something else (as a model reads it)"
+
+
+def review_faults(write: ReviewView) -> list[str]:
+    return ["never loaded"] * _never_loaded(write) + ["repeats something else"] * write.repeats
+
+
+def worst_first(writes: Sequence[ReviewView]) -> list[ReviewView]:
+    """Those that can be tidied, then those with a fault."""
+    return sorted(writes, key=lambda write: (not write.tidy, not review_faults(write)))
+
+
+def _never_loaded(write: ReviewView) -> bool:
+    return write.target.startswith("skill:") and not write.loaded  # memory is in every prompt
 
 
 def rehearsal(change: ChangeView) -> str:
