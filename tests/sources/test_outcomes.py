@@ -16,7 +16,7 @@ LOADED = viewed("db-snapshot")
 def after(home, *chats):
     for chat in chats:
         add_chat(home, chat)
-    (outcome,) = refresh_outcomes(home, Settings()).by_episode.values()
+    outcome, *_ = refresh_outcomes(home, Settings()).by_episode.values()  # an undo is a second change
     return outcome
 
 
