@@ -54,8 +54,8 @@ class Score:
 
     @property
     def waiting(self) -> int:
-        """A change that several runs deferred counts once."""
-        deferred = (p for p in self.review.proposals if p["bucket"] == "defer")
+        """A change that several runs deferred counts once. A hint is no change."""
+        deferred = (p for p in self.review.proposals if p["bucket"] == "defer" and not p.get("hint"))
         return len({(p.get("target"), p.get("evidence"), p.get("diff")) for p in deferred})
 
     def line(self) -> str:

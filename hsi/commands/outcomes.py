@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 from hsi.domain.decision import Proposal
@@ -54,8 +55,8 @@ def refresh_outcomes(home: Path, settings: Settings, knowledge: Knowledge | None
     ranked = sorted(clusters, key=lambda cluster: (-len(cluster.chats), -cluster.count))
 
     def observed(linked: bool) -> tuple[Observation, ...]:
-        chosen = [cluster for cluster in ranked if (cluster.signature in answered) == linked][:MAX_OBSERVATIONS]
-        return tuple(cluster.observation() for cluster in chosen)
+        seen = (cluster.observation(answered) for cluster in ranked)
+        return tuple(islice((one for one in seen if (one.signature in answered) == linked), MAX_OBSERVATIONS))
 
     watcher.note(bearings)
     by_episode = watcher.outcomes(earlier.by_episode, now)

@@ -1,7 +1,7 @@
 """Failed tool calls, counted by signature, for the report's trends."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -17,12 +17,12 @@ _redacted = lru_cache(maxsize=16)(clip)  # each watched change asks about the sa
 
 
 def signature(event: Event) -> str:
-    return _signature(event, _redacted(event.text, RESULT_CHARS))
-
-
-def rough_signature(event: Event) -> str:
-    """For counting alone: it saves the redaction, so it must not be stored."""
     return _signature(event, event.text)
+
+
+def signatures(event: Event) -> set[str]:
+    """As release 0.1.0 stored it, and as a lesson does, which has only the ends of the output, redacted."""
+    return {signature(event), _signature(event, _redacted(event.text, RESULT_CHARS))}
 
 
 def _signature(event: Event, text: str) -> str:
@@ -40,9 +40,10 @@ class Cluster:
     def count(self) -> int:
         return self.days.total()
 
-    def observation(self) -> Observation:
+    def observation(self, answered: Container[str]) -> Observation:
+        """Under the signature by which a change of ours knows it, if one has `answered` it."""
         return Observation(
-            signature=self.signature,
+            signature=next((one for one in sorted(signatures(self.latest)) if one in answered), self.signature),
             strength="strong" if len(self.chats) > 2 else "medium" if len(self.chats) > 1 else "weak",
             summary=f"{clip(shell.command_of(self.latest), 120)}: {error_line(clip(self.latest.text, 400))[:160]}",
             days=dict(sorted(self.days.items())),
@@ -52,8 +53,7 @@ class Cluster:
 class FailureClusters:
     """Fed one session at a time, oldest first."""
 
-    def __init__(self, signature: Callable[[Event], str] = signature) -> None:
-        self._signature = signature
+    def __init__(self) -> None:
         self._clusters: dict[str, Cluster] = {}
 
     def __iter__(self) -> Iterator[Cluster]:
@@ -62,7 +62,7 @@ class FailureClusters:
     def add(self, session: Session) -> None:
         for event in session.events:
             if event.failed and not event.by_review:
-                key = self._signature(event)
+                key = signature(event)
                 cluster = self._clusters.setdefault(key, Cluster(key, event))
                 cluster.latest = event
                 cluster.chats.add(session.id)

@@ -13,7 +13,7 @@ from hsi.domain.transcript import Transcript
 from hsi.observe.redact import clip
 from hsi.sources import chats
 from hsi.sources.authors import AgentWrites
-from hsi.sources.failures import FailureClusters, rough_signature
+from hsi.sources.failures import FailureClusters
 from hsi.sources.uses import SkillUses
 
 MESSAGES_RECALLED = 500  # that were read before, and that a new lesson may turn out to repeat
@@ -24,6 +24,7 @@ class Gathered:
     chats: list[Transcript] = field(default_factory=list)  # oldest first
     left_over: list[float] = field(default_factory=list)  # when each stretch past the limit began; they wait
     left_over_tokens: int = 0
+    imports_left: int = 0  # chats of a history that are past the limit, and have to be given again
     past: Past = field(default_factory=Past)
     cluster_sizes: list[int] = field(default_factory=list)
     writes: AgentWrites = field(default_factory=AgentWrites)
@@ -39,7 +40,7 @@ def gather(
     tokens: float = math.inf,
 ) -> Gathered:
     """What is not yet `read`, for about as many `tokens`. Only that much is redacted and held in memory."""
-    found, clusters, uses = Gathered(), FailureClusters(rough_signature), SkillUses()
+    found, clusters, uses = Gathered(), FailureClusters(), SkillUses()
     said = deque[tuple[str, Event]](maxlen=MESSAGES_RECALLED)
     for session in sessions:
         for collector in (found.writes, uses, clusters):

@@ -15,7 +15,7 @@ from hsi.domain.outcome import Outcome, Tally
 from hsi.domain.session import Event, Session
 from hsi.observe.redact import clip
 from hsi.sources.chats import is_shell, loaded_name
-from hsi.sources.failures import signature
+from hsi.sources.failures import signatures
 from hsi.sources.uses import bare_name
 from hsi.text import shell
 from hsi.text.literals import literals, occurs
@@ -60,7 +60,7 @@ class _Watch:
 
     def see_call(self, event: Event, chat: str, loaded: dict[str, float]) -> None:
         command, failure = shell.command_of(event), self.episode.evidence.failure
-        same_trouble = bool(failure and event.failed and signature(event) == failure.signature)
+        same_trouble = bool(failure and event.failed and failure.signature in signatures(event))
         parts = shell.chained(command)
         is_new = any(shell.fits(stated, part) for stated in self.commands for part in parts)
         is_new |= any(occurs(value, command) for value in self.brought)
