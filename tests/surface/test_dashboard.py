@@ -205,7 +205,7 @@ def test_a_full_profile_and_an_empty_one(home, hermes, server, held, page):
         told(page, "Kept")
         page.get_by_label("What became of").fill("metric")
         press(page, "Ask")
-        expect(card(page, "learned")).to_contain_text(METRIC)
+        expect(card(page, "learned").first).to_contain_text(METRIC)
 
         before = stores(home), read_feedback(home)
         choose(page.locator("aside"), "work")
