@@ -7,8 +7,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -90,9 +91,12 @@ def play(raw: dict[str, Any], setup: Setup) -> Score:
 
 
 def _settings(raw: dict[str, Any], setup: Setup) -> dict[str, Any]:
-    flat: dict[str, Any] = {f"model.{route}.timeout": PATIENCE for route in ROUTES} | {"budget.minutes": 24 * 60}
-    if (days := max(days_back(raw), default=0) + 3) > 30:
-        flat["history_days"] = days  # or the oldest chats would never be read
+    days = max(days_back(raw), default=0) + 3
+    return settings_for(setup, {"history_days": days} if days > 30 else {})  # or the oldest chats would never be read
+
+
+def settings_for(setup: Setup, defaults: Mapping[str, Any]) -> dict[str, Any]:
+    flat = {f"model.{route}.timeout": PATIENCE for route in ROUTES} | {"budget.minutes": 24 * 60, **defaults}
     nested: dict[str, Any] = {}
     for key, value in (flat | setup.settings).items():
         *parents, name = key.split(".")
@@ -125,7 +129,16 @@ def _review(home: Path, setup: Setup, command: list[str]) -> Review:
 
 
 def _python(home: Path, setup: Setup, *arguments: str) -> subprocess.CompletedProcess[str]:
-    """Runs a module as a user who has only this home, no credentials, and no host to reach but the endpoint's."""
+    command = [sys.executable, "-m", *arguments]
+    with sandbox(home, setup) as env:
+        return subprocess.run(
+            command, cwd=home.parent, env=env, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8"
+        )
+
+
+@contextmanager
+def sandbox(home: Path, setup: Setup) -> Iterator[dict[str, str]]:
+    """The environment of a user who has only this home, no credentials, and no host to reach but the endpoint's."""
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))  # a proxy that refuses: Hermes's online look-ups have no off switch
         dead = f"http://127.0.0.1:{held.getsockname()[1]}"
@@ -134,7 +147,7 @@ def _python(home: Path, setup: Setup, *arguments: str) -> subprocess.CompletedPr
             "https_proxy": dead,
             "no_proxy": f"127.0.0.1,{urlsplit(setup.base_url).hostname}",
         }
-        env = {
+        yield {
             **{name: os.environ[name] for name in ("PATH", "LANG", "SYSTEMROOT") if name in os.environ},
             **proxies,
             **{f"HERMES_{name}_TIMEOUT": str(PATIENCE) for name in HERMES_TIMEOUTS},
@@ -148,10 +161,6 @@ def _python(home: Path, setup: Setup, *arguments: str) -> subprocess.CompletedPr
             "TIRITH_ENABLED": "false",  # a scanner that Hermes would download
             "AWS_EC2_METADATA_DISABLED": "true",
         }
-        command = [sys.executable, "-m", *arguments]
-        return subprocess.run(
-            command, cwd=home.parent, env=env, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8"
-        )
 
 
 def _dump(out: Path, one: Score) -> None:
