@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-SPEED = ("hooks", "scale", "health", "secrets")
+SPEED = ("hooks", "scale", "heavy", "health", "secrets")
 JUDGEMENT = ("dev", "tuning", "fresh", "rehearsal", "later")
-NAMES = (*SPEED, *JUDGEMENT, "scenarios")
+NAMES = (*SPEED, *JUDGEMENT, "scenarios", "taste")
 
 
 def setting(given: str) -> tuple[str, str]:
@@ -24,7 +24,7 @@ def main() -> int:
     parser.add_argument("--base-url", help="of an OpenAI-compatible endpoint")
     parser.add_argument("--transcripts", type=Path, metavar="FILE", help="instead, show what is proposed for these")
     parser.add_argument("--skills", type=Path, metavar="FILE", help="instead, find broken references in these")
-    add = parser.add_argument_group("scenarios, dev, tuning and fresh").add_argument
+    add = parser.add_argument_group("scenarios, dev, tuning, fresh and taste").add_argument
     add("--file", type=Path, help="the JSONL file that `scenarios` plays")
     add("--reviewer", choices=("hsi", "hermes"), default="hsi", help="hermes: its own review, after every chat")
     add("--only", type=lambda ids: ids.split(","), default=[], metavar="ID,...", help="play only these")
@@ -32,6 +32,7 @@ def main() -> int:
     add("--out", type=Path, metavar="DIR", help="write each one's checks, diff and proposals here")
     add("--context-length", type=int, default=128_000, metavar="N", help="the model's window (default: 128000)")
     add("--setting", type=setting, nargs="+", action="extend", default=[], metavar="KEY=VALUE", help="budget.calls=9")
+    add("--chats-a-week", type=int, default=7, metavar="N", help="of each user of `taste` (default: 7)")
     args = parser.parse_args()
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
     names = args.names or ["scenarios"] * bool(args.file)
@@ -42,8 +43,8 @@ def main() -> int:
         parser.error("that needs --model and --base-url")
     if "scenarios" in names and not (args.file and args.file.is_file()):
         parser.error("scenarios needs --file, naming a file that exists")
-    if args.jobs < 1:
-        parser.error("--jobs must be at least 1")
+    if min(args.jobs, args.chats_a_week) < 1:
+        parser.error("--jobs and --chats-a-week must be at least 1")
 
     def module(name: str) -> ModuleType:
         return importlib.import_module(f"evals.benchmarks.{name}")
@@ -58,6 +59,9 @@ def main() -> int:
             module(name).run(args.base_url, args.model)
         elif name == "later":
             over |= not module(name).run(args.base_url, args.model)
+        elif name == "taste":
+            setup = module("scenarios").Setup(args.base_url, args.model, args.context_length, dict(args.setting))
+            over |= not module(name).run(setup, args.only, args.out, args.chats_a_week)
         else:
             path = args.file if name == "scenarios" else Path(__file__).parents[1] / "scenarios" / f"{name}.jsonl"
             bench = module("scenarios")
