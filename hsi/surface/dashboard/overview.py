@@ -87,8 +87,9 @@ def _card(item: Item, change: ChangeView | None) -> Card:
 
 
 def _without_actions(change: ChangeView) -> Item:
-    shown = {"target": change.target, "words": change.evidence, "diff": change.diff}
-    return Item(id=change.id, status="learned", at=change.at, **shown)
+    return Item(
+        id=change.id, status="learned", at=change.at, target=change.target, words=change.evidence, diff=change.diff
+    )
 
 
 def _problem(group: words.FindingGroup) -> Problem:
