@@ -47,6 +47,7 @@ _API = {
     "hsi.modules.planner": ("Choice", "Planner"),
     "hsi.modules.target_resolver": ("Resolved", "TargetResolver"),
     "hsi.modules.program": ("SelfImprovement",),
+    "hsi.readers.files": ("read_transcripts",),
     "hsi.store.candidates": ("CandidateSet",),
 }
 __all__ = [name for names in _API.values() for name in names]
@@ -58,7 +59,12 @@ def __getattr__(name: str) -> "Any":
     for module, names in _API.items():
         if name in names:
             return getattr(import_module(module), name)
-    raise AttributeError(f"module 'hsi' has no attribute {name!r}")
+    missing = f"module 'hsi' has no attribute {name!r}"
+    if name.startswith("_"):  # tools probe for these
+        raise AttributeError(missing)
+    from hsi.domain.errors import nearest_word
+
+    raise AttributeError(f"{missing}; {nearest_word(name, __all__)}")
 
 
 def __dir__() -> list[str]:

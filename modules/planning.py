@@ -22,6 +22,8 @@ def foregone(offer: Offer, past: Past) -> Choice | None:
     lesson, first = offer.lesson, offer.options[0]
     if lesson and lesson.unheeded and past.saved.get(digest(lesson.unheeded), 0) > lesson.at:
         return Choice(action="skip", reason="the agent stored it after you said this")
+    if lesson and lesson.unheeded and lesson.imported and digest(lesson.unheeded) in past.newer_than(lesson):
+        return Choice(action="skip", reason="it may have been stored after you said this")
     if lesson and (lesson.kept or lesson.unheeded):
         return Choice(action=first.action, reason="you asked to keep it" if lesson.kept else "you had to say it again")
     if first.operation == "restore" and offer.evidence.strength == "weak":

@@ -59,6 +59,8 @@ class Writing:
         touched = {edit.before for edit in proposal.change.edits}
         if any(note.id in self._newer(lesson) and note.text in touched for note in self.knowledge.notes()):
             return proposal.for_the_user("it would change an entry that is newer than these words")
+        if doubt := self.past.outdates_a_newer_skill(proposal.change, lesson):
+            return proposal.for_the_user(doubt)
         return proposal.for_the_user(plan.reason) if plan.inbox else self._fit(proposal, proposal.change)
 
     def _up_to_date(self, plan: Proposal) -> Proposal:
@@ -79,7 +81,7 @@ class Writing:
 
     def _newer(self, lesson: Lesson) -> set[str]:
         """An entry that had to be said again needs rewording, however often it has come up since."""
-        return {note for note, at in self.past.dates.items() if at > lesson.at > 0} - {digest(lesson.unheeded)}
+        return self.past.newer_than(lesson) - {digest(lesson.unheeded)}
 
     def _attempt(self, plan: Proposal, refused: str) -> tuple[Proposal, str]:
         """How it ended, and what the editor could do better."""

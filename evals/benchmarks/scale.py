@@ -19,7 +19,8 @@ from unittest.mock import patch
 
 from evals.benchmarks.heavy_home import fill
 from evals.benchmarks.scenarios import ROOT, hermes, install_plugin
-from hsi.commands.improve import READING_SHARE, improve
+from hsi.commands.history import READING_SHARE
+from hsi.commands.improve import improve
 from hsi.domain.chat import ChatReply
 from hsi.domain.settings import Settings
 from hsi.host.history.sessions import read_sessions

@@ -1,6 +1,7 @@
 """Everything that a run has to look at, and what it knows of the past."""
 
-from collections.abc import Container, Iterable, Sequence
+import os
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +14,9 @@ from hsi.domain.knowledge import Knowledge
 from hsi.domain.lesson import Earlier, Lesson
 from hsi.domain.outcome import Outcome
 from hsi.domain.past import Past
-from hsi.domain.transcript import Transcript
+from hsi.domain.transcript import UNDATED, Transcript
 from hsi.health.records import followed
+from hsi.host.knowledge.memory import memory_path
 from hsi.sources.chats import record_of_chat
 from hsi.sources.consequences import refusals, remembered
 from hsi.sources.gather import Gathered
@@ -23,6 +25,9 @@ from hsi.store.lessons import Lessons
 from hsi.store.notes import gone_notes, read_notes
 from hsi.store.outcomes import saved_outcomes
 from hsi.store.reviewed import Reviewed
+
+TOKENS_A_TOKEN_READ = 4.5  # for the whole run, as measured on real chats
+ITEM_TOKENS = 1200  # what deciding and writing one lesson takes
 
 
 @dataclass
@@ -59,6 +64,17 @@ class Backlog:
 
         return [chat for chat in self.chats if not is_read(chat)]
 
+    def waiting(self, lessons: Lessons) -> list[float]:
+        """When each unread chat began that the next run will find by itself."""
+        return [chat.at for chat in self.unread(lessons) if not chat.imported]
+
+    def left(self, gathered: Gathered, lessons: Lessons, items: int) -> tuple[int, int]:
+        """How many chats and open `items` are left, and roughly how many tokens they will take."""
+        unread = self.unread(lessons)
+        tokens = (gathered.left_over_tokens + sum(map(reading_tokens, unread))) * TOKENS_A_TOKEN_READ
+        chats = len(gathered.left_over) + gathered.imports_left + len(unread)
+        return chats + items, int(round(tokens + items * ITEM_TOKENS, -2))
+
     def open_items(self, lessons: Lessons, proposals: Sequence[Proposal], closed: Container[str]) -> int:
         """The lessons and upkeep that the run did not decide."""
         ended = {proposal.evidence.id for proposal in proposals if not proposal.undecided}
@@ -85,6 +101,9 @@ def past_of(
         said_at = episode.evidence.at
         for note in episode.change.without_compaction().written_notes(knowledge):
             past.dates[note] = max(said_at, past.dates.get(note, 0))
+    if any(chat.imported for chat in gathered.chats) or any(lesson.imported for lesson in lessons.waiting):
+        latest = _written_by(home, knowledge, now)
+        past.written_by = {key: at for key, at in latest if past.dates.get(key, 0) < UNDATED}
     decided: list[Proposal | Episode] = [*past.changes, *lessons.ended]
     past.earlier += filter(None, map(remembered, decided))
     answered: list[Proposal | Episode] = [
@@ -110,6 +129,19 @@ def past_of(
         with suppress(OSError):
             past.conventions[project] = (Path(project) / "AGENTS.md").read_text("utf-8-sig", errors="replace")
     return past
+
+
+def _written_by(home: Path, knowledge: Knowledge, now: float) -> Iterator[tuple[str, float]]:
+    """For each entry and skill, the latest that it can have got its present wording."""
+
+    def changed(path: Path) -> float:
+        return os.path.getmtime(path) if os.path.exists(path) else now
+
+    records = followed(read_notes(home), knowledge, now)
+    for note in knowledge.notes():
+        yield note.id, min(changed(memory_path(note.store)), max(records[note.id].created, records[note.id].reworded))
+    for skill in knowledge.skills:
+        yield skill.name, max(changed(Path(skill.path).parent / file) for file in skill.files)
 
 
 def _dated_by_its_cause(gone: Earlier, changes: Sequence[Episode]) -> Earlier:

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hsi.apply.writer import Writer
-from hsi.commands.backlog import Backlog, past_of, reading_tokens
+from hsi.commands.backlog import Backlog, past_of
 from hsi.commands.health import scan, update_notes
+from hsi.commands.history import History, Sources
 from hsi.commands.items import item_after
-from hsi.commands.models import require_dspy, routed
+from hsi.commands.models import for_own_model, overlays_of, require_dspy, routed
 from hsi.commands.outcomes import dismiss_objections, refresh_outcomes
 from hsi.commands.preview import apply_preview, read_preview, without_answered
 from hsi.commands.progress import Progress
@@ -26,17 +28,17 @@ from hsi.domain.outcome import Outcome
 from hsi.domain.settings import Settings
 from hsi.domain.usage import Usage
 from hsi.domain.value import digest
-from hsi.host.history.sessions import history_mark, read_sessions
+from hsi.host.history.sessions import history_mark
 from hsi.host.knowledge.lifecycle import curator_state, run_transitions
 from hsi.host.knowledge.snapshot import knowledge_mark, read_knowledge
 from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
 from hsi.observe import journal
 from hsi.sources.consequences import consequences, objections, refused_lessons, repairs
-from hsi.sources.gather import gather
 from hsi.sources.inventory import inventory
 from hsi.sources.review import never_loaded
 from hsi.store.feedback import read_feedback
+from hsi.store.history import retire_read
 from hsi.store.ledger import Ledger
 from hsi.store.lessons import Lessons, read_lessons, save_lessons
 from hsi.store.lock import run_lock
@@ -45,10 +47,10 @@ from hsi.store.overlays import Overlays, read_overlays
 from hsi.store.reviewed import Reviewed, read_reviewed, save_reviewed
 from hsi.store.runs import RunLine, artifact_path, expire_artifacts, new_run_id, record_run
 
+if TYPE_CHECKING:
+    from hsi.modules.program import SelfImprovement
+
 DAY = 86_400
-READING_SHARE = 0.4  # of the token budget; the rest is for deciding what was found
-TOKENS_A_TOKEN_READ = 4.5  # for the whole run, as measured on real chats
-ITEM_TOKENS = 1200  # what deciding and writing one lesson takes
 REMEMBERED_DAYS = 60  # past the window, so that a wider --since-hours does not review the same chats again
 
 
@@ -57,6 +59,9 @@ def improve(
     dry_run: bool = False,
     since_hours: float | None = None,
     from_run: str | Path | None = None,
+    history: Sources | None = None,
+    own_prompts: bool = False,
+    program: "SelfImprovement | None" = None,
     chat: Chat | None = None,
     progress: Callable[[str], None] = lambda message: None,
 ) -> ImproveResult:
@@ -66,25 +71,31 @@ def improve(
         dry_run: decide everything, change nothing, and use no evidence up.
         since_hours: how far back to look, instead of the `history_days` setting.
         from_run: the artifact of a dry run, whose changes are applied as previewed.
-        chat: a model to use instead of Hermes's routes.
+        history: files of chats, or `Transcript`s, to learn from as well. Each chat is read once, whatever its age.
+        own_prompts: you typed the prompts in the history's trajectories.
+        program: your own, with its roles, guards and overlays in place of the home's.
+        chat: a `dspy.LM` or a function, to use instead of Hermes's routes.
         progress: called with a few words at each step.
     """
     if since_hours is not None and not 0 < since_hours < 1e6:
         raise UsageError("--since-hours must be a number of hours above 0")
-    if from_run and (dry_run or since_hours):
-        raise UsageError("--from-run applies a preview as it is, so it takes neither --dry-run nor --since-hours")
+    if from_run and (dry_run or since_hours or history is not None or program):
+        raise UsageError("--from-run applies a preview as it is, so it takes no --dry-run, --since-hours or --history")
+    if own_prompts and history is None:
+        raise UsageError("--own-prompts is about the files of --history")
     home, settings = hermes_home(), load_settings()
     preview = read_preview(Path(from_run)) if from_run else None
     if not preview:
         require_dspy()
+    overlays = read_overlays(home) if program is None else overlays_of(program)
     with run_lock(home, "improve"):
-        run = _Run(home, settings, read_overlays(home), dry_run, since_hours)
+        run = _Run(home, settings, overlays, dry_run, since_hours)
         if not dry_run:
             run.tidy_up()
         if preview:
             run.replay(without_answered(preview, read_feedback(home)))
         else:
-            run.review(chat, progress)
+            run.review(History(home, settings, run.now, history, own_prompts, run.notices), program, chat, progress)
         return run.record()
 
 
@@ -135,7 +146,9 @@ class _Run:
         self._remember(reviewed, lessons, ended, read_knowledge(self.settings), reviewed.waiting, "")
         dismiss_objections(self.home, preview.proposals)
 
-    def review(self, chat: Chat | None, progress: Callable[[str], None]) -> None:
+    def review(
+        self, history: History, program: "SelfImprovement | None", chat: Chat | None, progress: Callable[[str], None]
+    ) -> None:
         home, settings = self.home, self.settings
         self._age_skills()
         reviewed, lessons = read_reviewed(home), read_lessons(home)
@@ -146,11 +159,11 @@ class _Run:
             knowledge_mark(),
             str((self.since_hours, self.now // DAY, lessons.heard_until)),
         )
-        if reviewed.mark == mark:
+        if reviewed.mark == mark and history.given is None:
             return
         progress("reading the history")
         knowledge = read_knowledge(settings)
-        if not (home / "state.db").exists():
+        if not (home / "state.db").exists() and history.given is None:
             self.notices.append("this home has no state.db, so only what the hooks saw was read")
         if any(skill.protection == "telemetry_unreadable" for skill in knowledge.skills):
             self.notices.append("no skill is edited until skills/.usage.json and skills/.hub/lock.json can be read")
@@ -162,14 +175,7 @@ class _Run:
         closed |= {note for e, _ in self.judged if e.id in approved for note in e.change.written_notes(knowledge)}
         # A chat that waits does not age out.
         since = min([self.since, *reviewed.waiting]) if self.since_hours is None else self.since
-        gathered = gather(
-            read_sessions(home, since, settings.owner_ids),
-            knowledge,
-            read=lessons.read,
-            reviewed=reviewed.decided.keys() | reviewed.resting.keys(),
-            upgraded_at=lessons.upgraded_at,
-            tokens=max(1, settings.budget.tokens * READING_SHARE),
-        )
+        gathered = history.gather(since, knowledge, lessons, reviewed)
         if gathered.writes.by_review:  # its account has to be taken before the journal expires
             refresh_outcomes(home, settings, knowledge)
         # No verdict holds an unclear undo, so one that an earlier run read and did not reach is taken up here.
@@ -181,14 +187,14 @@ class _Run:
             from hsi.commands.work import Work
 
             saved = Progress(home, self.setup, lessons, reviewed, saving=not self.dry_run)
-            saved.begin([*not_reached, *(chat.at for chat in backlog.chats)])
+            saved.begin([*not_reached, *(chat.at for chat in backlog.chats if not chat.imported)])
             work = Work(
                 knowledge,
                 past_of(home, gathered, lessons, self.judged, knowledge, self.now),
                 home=home,
-                # A caller's own function may not be safe in threads, and names no model whose trust could be kept.
-                settings=_for_own_model(settings) if chat else settings,
+                settings=for_own_model(settings) if chat else settings,
                 overlays=self.overlays,
+                program=program,
                 chat=chat or routed(settings),
                 writer=None if self.dry_run else self.writer,
                 lessons=lessons,
@@ -200,14 +206,13 @@ class _Run:
             self.proposals, self.usage, self.error, self.found = work.proposals, work.usage, work.error, work.found
             self.overlays, knowledge, lessons = work.overlays, work.knowledge, work.lessons
             self.notices += work.notices
-        waiting = [*gathered.left_over, *(chat.at for chat in backlog.unread(lessons))]
         self.proof = Proof.of(self.proposals, knowledge, gathered)
-        self.backlog = len(waiting) + backlog.open_items(lessons, self.proposals, closed)
-        unread = gathered.left_over_tokens + sum(map(reading_tokens, backlog.unread(lessons)))
-        self.backlog_tokens = int(round(unread * TOKENS_A_TOKEN_READ + (self.backlog - len(waiting)) * ITEM_TOKENS, -2))
-        waiting += [at for at in reviewed.waiting if at < since]
+        items = backlog.open_items(lessons, self.proposals, closed)
+        self.backlog, self.backlog_tokens = backlog.left(gathered, lessons, items)
+        history.note_left(gathered.imports_left + sum(bool(chat.imported) for chat in backlog.unread(lessons)))
+        waiting = (*not_reached, *backlog.waiting(lessons))
         if not self.dry_run and (self.usage.calls or not self.error):
-            self._remember(reviewed, lessons, self.proposals, knowledge, tuple(waiting), "" if self.backlog else mark)
+            self._remember(reviewed, lessons, self.proposals, knowledge, waiting, "" if self.backlog else mark)
             dismiss_objections(home, self.proposals)
             update_notes(home, knowledge, self.proposals, gathered.writes, self.found.bearings, self.now)
             if self.proposals:  # so that `status` and the notice on a skill speak of what is there now
@@ -248,11 +253,14 @@ class _Run:
         resting = {key: item for key, item in reviewed.resting.items() if not (item.held and key in lessons.read)}
         rested = set(resting)
         stored = self.standing | {item.id for item in inventory(knowledge)}
+        stored |= {lesson.id for lesson in lessons.waiting if lesson.imported >= since}  # it ages from its import
         reviewed = reviewed.model_copy(update={"resting": resting}).after(ended, knowledge, self.setup, since, stored)
         # A lesson that no run has got to does not age out either.
         gone = reviewed.decided.keys() | (rested - reviewed.resting.keys())
         kept = [*reviewed.resting, *(lesson.id for lesson in lessons.waiting if lesson.id not in gone)]
-        save_lessons(self.home, lessons.since(since, kept))  # first, or this home would look upgraded
+        recent = lessons.since(since, kept)
+        retire_read(self.home, lessons.read, recent.read)
+        save_lessons(self.home, recent)  # first, or this home would look upgraded
         save_reviewed(self.home, reviewed.model_copy(update={"waiting": waiting, "mark": mark}))
 
     def _view(self, proposal: Proposal) -> DecisionView:
@@ -262,6 +270,7 @@ class _Run:
 
     def record(self) -> ImproveResult:
         changes = [episode.change for episode in self.writer.episodes]
+        in_memory = [edit for change in changes for edit in change.memory_edits]
         moves = [p for p in self.proposals if p.bucket == "apply" and p.change and p.change.kind == "memory_to_skill"]
         busy = self.proposals or self.backlog or self.transitions
         result = ImproveResult(
@@ -271,11 +280,7 @@ class _Run:
             action_summary={bucket: sum(p.bucket == bucket for p in self.proposals) for bucket in BUCKETS},
             decisions=tuple(map(self._view, self.proposals)),
             changed_skills=tuple(dict.fromkeys(name for change in changes for name in change.skills)),
-            changed_memories=tuple(
-                MemoryChange(store=edit.place, before=edit.before, after=edit.after)
-                for change in changes
-                for edit in change.memory_edits
-            ),
+            changed_memories=tuple(MemoryChange(store=e.place, before=e.before, after=e.after) for e in in_memory),
             memory_to_skill_preview=tuple(map(self._view, moves)) if self.dry_run else (),
             curator_transitions=self.transitions,
             backlog=self.backlog,
@@ -292,8 +297,3 @@ class _Run:
         found = self.found if self.dry_run else Lessons()
         record_run(self.home, line, ImproveArtifact(**dict(result), proposals=tuple(self.proposals), found=found))
         return result
-
-
-def _for_own_model(settings: Settings) -> Settings:
-    review = settings.review if "review" in settings.model_fields_set else "risky"
-    return settings.model_copy(update={"review": review, "parallel_calls": 1})

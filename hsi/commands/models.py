@@ -3,11 +3,12 @@
 from typing import get_args
 
 from hsi.domain.chat import Chat
-from hsi.domain.errors import HsiError
+from hsi.domain.errors import HsiError, UsageError
 from hsi.domain.roles import RouteKey
 from hsi.domain.settings import Route, Settings
 from hsi.host import dependencies
 from hsi.host.models.routes import route_chat
+from hsi.store.overlays import Overlays
 
 UNKNOWN_WINDOW = 32_000  # tokens
 MAX_CONTEXT_CHARS = 60_000
@@ -29,6 +30,20 @@ def missing_dspy() -> str | None:
 def require_dspy() -> None:
     if problem := missing_dspy():
         raise HsiError(problem)
+
+
+def overlays_of(program: object) -> Overlays:
+    from hsi.modules.program import SelfImprovement
+
+    if not isinstance(program, SelfImprovement):
+        raise UsageError(f"`program` takes an hsi.SelfImprovement(...), and got {program!r:.80}")
+    return Overlays.of(program.overlays)
+
+
+def for_own_model(settings: Settings) -> Settings:
+    """A caller's own function may not be safe in threads, and names no model whose trust could be kept."""
+    review = settings.review if "review" in settings.model_fields_set else "risky"
+    return settings.model_copy(update={"review": review, "parallel_calls": 1})
 
 
 def context_chars(settings: Settings) -> int:

@@ -15,6 +15,7 @@ from hsi.host.models.routes import describe_routes
 from hsi.lm.engine import chat_lm
 from hsi.lm.meter import Meter
 from hsi.modules.desk import overlapped
+from hsi.modules.evaluator import Evaluator
 from hsi.modules.program import SelfImprovement
 from hsi.resources import data_path
 from hsi.signatures import kernel_hash
@@ -52,7 +53,9 @@ def trust(
 ) -> Trust:
     """Checked once for each model and overlay on the evaluator's route."""
     cases = [case for case in load_cases(data_path("evals/proposal")) if case.role == "evaluator" and case.expect]
-    route = describe_routes(settings)["evaluator"], settings.model.evaluator.base_url
+    route = [describe_routes(settings)["evaluator"], settings.model.evaluator.base_url]
+    if type(judge := program.evaluator) is not Evaluator:  # the user's own earns a trust of its own
+        route += (judge.__module__, getattr(judge, "__qualname__", type(judge).__qualname__))
     key = digest(*route, program.overlays["evaluator"], kernel_hash(), *(case.fingerprint for case in cases))
     path = runtime_dir(home) / "cache" / "trust.json"
     try:

@@ -59,6 +59,7 @@ class Work(Desk):
     lessons: Lessons
     saved: Progress
     progress: Callable[[str], None]
+    program: SelfImprovement | None = None  # the user's own, whose overlays `overlays` are
     found: Lessons = field(default_factory=Lessons)  # what this run has read
     notices: list[str] = field(default_factory=list)
     error: str = ""
@@ -69,7 +70,7 @@ class Work(Desk):
         self._meter = Meter(budget.calls, budget.tokens, budget.minutes)
         self._check_meter = Meter(minutes=budget.minutes)  # a small budget must not keep the check from ever ending
         self.overlays = self.overlays.under(kernel_hash())
-        self._program = SelfImprovement(self.overlays.texts, context_chars(self.settings))
+        self._program = self.program or SelfImprovement(self.overlays.texts, context_chars(self.settings))
         self._refusals: list[tuple[int, str]] = []
         self._chats = 0
         self._heard, self._feedback_mark = 0, 0
@@ -182,7 +183,10 @@ class Work(Desk):
                 change, lesson = fix.change, fix.decision.lesson
                 if not change or not lesson or problems(change, fix.decision, fix.evidence, self.knowledge):
                     continue
+                if any(guard(change, self.knowledge) for guard in self._program.guards):
+                    continue
                 doubt = risk(change, lesson, self.knowledge) or "an earlier release had read this chat" * lesson.reread
+                doubt = doubt or self.past.outdates_a_newer_skill(change, lesson)
                 self.settle(fix.for_the_user(doubt) if doubt else fix)
 
     def _stamped(self, change: Change) -> Change:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from hsi.domain.knowledge import Note
 from hsi.domain.transcript import Turn
-from hsi.domain.value import Value
+from hsi.domain.value import Shown, Value
 
 Scope = Literal["user", "machine", "project", "job", "persona"]
 Sureness = Literal["stated", "shown", "hint"]
@@ -20,7 +20,7 @@ class Missed(Value):
     words: str
 
 
-class Lesson(Value):
+class Lesson(Shown, Value):
     """One plain statement, with the turns that it rests on."""
 
     text: str
@@ -38,6 +38,7 @@ class Lesson(Value):
     entry: Note | None = None  # the stored entry that it comes from, in place of a chat
     retires: tuple[str, ...] = ()  # stored values that the editor says it outdates
     reread: bool = False  # from a chat that release 0.1.0 had reviewed
+    imported: float = 0.0  # when a run was handed its chat, which may be of any age
     joins: tuple[str, ...] = ()  # the ids of other lessons that are part of this one
     kept: bool = False  # the user asked for it to be written, in its last turn
     repeated_in: tuple[str, ...] = ()  # the chats that had it again before any run had read the first

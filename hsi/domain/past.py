@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from hsi.domain.change import Change
 from hsi.domain.episode import Episode
-from hsi.domain.lesson import Bearing, Earlier, Missed
+from hsi.domain.lesson import Bearing, Earlier, Lesson, Missed
 from hsi.domain.rehearsal import Use
 
 
@@ -18,6 +19,19 @@ class Past:
     conventions: dict[str, str] = field(default_factory=dict)  # by project: its AGENTS.md
     passed_over: list[Missed] = field(default_factory=list)  # messages that were read, and gave no change
     by_review: set[str] = field(default_factory=set)  # the entries and skills that Hermes's own review wrote
+    # By note id or skill name, where no chat dates it: the latest that it can have been written.
+    written_by: dict[str, float] = field(default_factory=dict)
+
+    def newer_than(self, lesson: Lesson) -> set[str]:
+        """An imported chat can be of any age, so against it, what may be newer counts as newer."""
+        dates = [*self.dates.items(), *(self.written_by.items() if lesson.imported else ())]
+        return {key for key, at in dates if at > lesson.at > 0}
+
+    def outdates_a_newer_skill(self, change: Change, lesson: Lesson) -> str:
+        newer = self.newer_than(lesson)
+        return next(
+            (f"skill {e.skill} may be newer than this chat" for e in change.edits if e.skill in newer and e.removed), ""
+        )
 
     def note(self, new: Earlier) -> None:
         """In place of the hints that it took up."""

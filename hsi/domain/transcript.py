@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, Literal
 
-from hsi.domain.value import Value, digest
+from hsi.domain.value import Shown, Value, digest
 
 UNDATED = 1e8  # a time before this only gives an order: such a chat counts as older than all that has a date
 STEP = 1e-3  # from one turn to the next, where only their order is known
@@ -34,7 +34,7 @@ class Turn(Value):
         return self.speaker == "tool" and not self.failed
 
 
-class Transcript(Value):
+class Transcript(Shown, Value):
     """One chat, or a stretch of one."""
 
     turns: tuple[Turn, ...]
@@ -43,6 +43,7 @@ class Transcript(Value):
     loaded: tuple[str, ...] = ()  # skills
     reviewed_until: float = 0.0  # release 0.1.0 had read it this far
     kept: bool = False  # it ends with the user's `keep`
+    imported: float = 0.0  # when a run was handed it, as a history
 
     @classmethod
     def from_messages(
@@ -76,6 +77,21 @@ class Transcript(Value):
             at = max(at, turns[-1].at + 1e-5) if turns else at
             turns.append(turn if turn.at == at else turn.model_copy(update={"at": at}))
         return self.model_copy(update={"turns": tuple(turns)})
+
+
+class KnownChat(Value):
+    """Enough to know a chat again, without its words."""
+
+    id: str
+    named: bool  # it came with an id and a date of its own
+    marks: tuple[str, ...]
+    unowned: tuple[str, ...]  # the marks of a copy that does not say who the owner is
+    times: tuple[float, ...]
+
+    @classmethod
+    def of(cls, chat: Transcript, named: bool) -> "KnownChat":
+        marks, unowned = tuple(chat.marks()), tuple(chat.marks(whoever_spoke=True))
+        return cls(id=chat.id, named=named, marks=marks, unowned=unowned, times=tuple(turn.at for turn in chat.turns))
 
 
 def in_order(chats: Iterable[Transcript]) -> Iterator[Transcript]:

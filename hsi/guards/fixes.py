@@ -121,6 +121,7 @@ def _fix(chat: Transcript, failed: Turn, worked: Turn, skill: Skill, match: Matc
         at=worked.at,
         chats=(chat.id,),
         reread=worked.at < chat.reviewed_until,
+        imported=chat.imported,
     )
     edits = []
     for file, text in skill.files.items():

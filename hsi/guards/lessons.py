@@ -36,7 +36,7 @@ def placed(lesson: Lesson, chats: Sequence[Transcript]) -> Lesson:
         real |= {(speaker, redact(call), redact(text)) for speaker, call, text in real}  # as the extractor saw them
     turns = tuple(turn for turn in lesson.turns if (turn.speaker, turn.call, turn.text) in real)
     if lesson.id and lesson.chats and turns == lesson.turns:
-        return lesson
+        return _dated(lesson, chats)
     cited = [
         (chat, turn)
         for chat in chats
@@ -46,7 +46,13 @@ def placed(lesson: Lesson, chats: Sequence[Transcript]) -> Lesson:
     chat = cited[-1][0] if cited else chats[0]
     where = {"project": chat.project, "loaded": chat.loaded, "chats": tuple(dict.fromkeys(one.id for one, _ in cited))}
     when = {"id": digest(chat.id, lesson.text), "at": cited[-1][1].at if cited else chat.at}
-    return lesson.model_copy(update=where | when | {"turns": tuple(turn for _, turn in cited)})
+    return _dated(lesson.model_copy(update=where | when | {"turns": tuple(turn for _, turn in cited)}), chats)
+
+
+def _dated(lesson: Lesson, chats: Sequence[Transcript]) -> Lesson:
+    """As the chat with its last word."""
+    last = (chat for chat in chats if chat.id in lesson.chats and any(turn.at == lesson.at for turn in chat.turns))
+    return lesson.model_copy(update={"imported": next(last, chats[0]).imported})
 
 
 def grounded(lesson: Lesson) -> tuple[Lesson, str]:

@@ -7,10 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from hsi.domain.errors import UsageError
-from hsi.domain.knowledge import DELIMITER, Knowledge, Memory, Protection, Skill, Store, body_offset
+from hsi.domain.knowledge import DELIMITER, Knowledge, Memory, Protection, Skill, Store, front_matter
 from hsi.host.knowledge.skill_files import Folder, Tree, printable, read_bytes, read_scripts, sort_files
 
 
@@ -37,7 +35,7 @@ def _skill(folder: Folder) -> Skill:
     with suppress(UnicodeDecodeError):
         if data is not None:
             text, protection = data.decode(), None
-    about = _frontmatter((data or b"").decode(errors="replace"))
+    about = front_matter((data or b"").decode(errors="replace"))
     support, unwritable = sort_files(folder)
     return Skill(
         name=about.get("name") or printable(folder.name),
@@ -50,16 +48,6 @@ def _skill(folder: Folder) -> Skill:
         protection=protection,
         needed_by=("skills are nested under it",) * folder.nests,
     )
-
-
-def _frontmatter(text: str) -> dict[str, str]:
-    lines = text[: body_offset(text)].splitlines()[1:-1]
-    try:
-        found = yaml.load("\n".join(lines), yaml.BaseLoader)  # which builds only text, lists and mappings
-    except yaml.YAMLError:  # most often a colon in a description with no quotes, which agents put up with
-        found = {key: value.strip().strip("'\"") for key, _, value in (line.partition(":") for line in lines)}
-    pairs = found.items() if isinstance(found, dict) else ()
-    return {key: value.strip() for key, value in pairs if isinstance(value, str)}
 
 
 def _entries(given: Memory) -> tuple[str, ...]:

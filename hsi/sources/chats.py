@@ -41,6 +41,28 @@ def unread(session: Session, read: Sequence[Span]) -> Iterator[tuple[list[Event]
         done += len(stretch)
 
 
+def unread_of(chat: Transcript, read: Sequence[Span]) -> Iterator[Transcript]:
+    """The same, of a chat that did not come as a session."""
+    done = 0
+    for was_read, group in itertools.groupby(chat.turns, lambda t: t.seen or any(a <= t.at <= b for a, b in read)):
+        stretch = list(group)
+        before = [turn.model_copy(update={"seen": True}) for turn in chat.turns[max(0, done - CONTEXT_TURNS) : done]]
+        if not was_read and any(turn.speaker == "user" or turn.failed for turn in (*before, *stretch)):
+            yield chat.model_copy(update={"turns": (*before, *stretch)})
+        done += len(stretch)
+
+
+def imported(chat: Transcript, now: float) -> Transcript:
+    """Redacted and cut like any other, as the user's own code may have made it."""
+    kept = {speaker: _KEPT_CHARS[kind] for kind, speaker in _SPEAKER.items()}
+    turns = (
+        turn.model_copy(update={"text": clip(turn.text, kept[turn.speaker]), "call": redact(turn.call)})
+        for turn in chat.turns
+    )
+    about = {"project": redact(chat.project), "loaded": tuple(map(redact, chat.loaded))}
+    return chat.model_copy(update={"turns": tuple(turns), "imported": now, "kept": False, **about})
+
+
 def transcript(session: Session, before: list[Event], stretch: list[Event], reviewed_until: float = 0) -> Transcript:
     loaded = dict.fromkeys(redact(name) for event in session.events if (name := loaded_name(event)))
     return Transcript(

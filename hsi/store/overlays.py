@@ -46,6 +46,13 @@ class Overlays(Value):
     def prompts(self) -> dict[Role, PromptInfo]:
         return {role: PromptInfo(source=overlay.source, hash=overlay.hash) for role, overlay in self.roles.items()}
 
+    @classmethod
+    def of(cls, texts: Mapping[Role, str]) -> "Overlays":
+        """Those of a program that the user made."""
+        seeds = seed_overlays()
+        sources: dict[Role, Source] = {role: "seed" if tidy(texts[role]) == seeds[role] else "edited" for role in texts}
+        return cls(roles={role: _overlay(text, sources[role]) for role, text in texts.items()})
+
     def under(self, kernel_hash: str) -> "Overlays":
         """Without the calibrated overlays, if they were measured under other kernels."""
         void = [role for role, overlay in self.roles.items() if overlay.source == "calibrated"]

@@ -42,6 +42,14 @@ def add_arguments(parser: argparse.ArgumentParser, standalone: bool = False) -> 
     improve.add_argument("--dry-run", action="store_true", help="show the changes and make none")
     improve.add_argument("--since-hours", **_SINCE, help="how far back to look (default: 30 days)")
     improve.add_argument("--from-run", metavar="FILE", help="apply exactly what this dry run previewed, with no model")
+    improve.add_argument(
+        "--history",
+        nargs="+",
+        action="extend",
+        metavar="FILE",
+        help="also learn from these OpenAI messages, session exports or trajectories, each chat once",
+    )
+    improve.add_argument("--own-prompts", action="store_true", help="you typed the prompts in those trajectories")
     calibrate = command("calibrate", "Tune the prompt overlays on your own outcomes")
     add_calibrate_arguments(calibrate)
     calibrate.add_argument("--scheduled", action="store_true", help="end within cron's time limit for a script")

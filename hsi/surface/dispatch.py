@@ -35,7 +35,12 @@ def call(args: Namespace, progress: Callable[[str], None]) -> Any:
             from hsi.commands.improve import improve
 
             return improve(
-                dry_run=args.dry_run, since_hours=args.since_hours, from_run=args.from_run, progress=progress
+                dry_run=args.dry_run,
+                since_hours=args.since_hours,
+                from_run=args.from_run,
+                history=args.history,
+                own_prompts=args.own_prompts,
+                progress=progress,
             )
         case "calibrate":
             if args.scheduled:

@@ -23,12 +23,12 @@ def read_sessions(home: Path, since: float, owner_ids: tuple[str, ...] = ()) -> 
     with open_db(home) as connection:
         db = StateDb(connection) if connection else None
         about, first_times = (db.sessions(), db.first_times(since)) if db else ({}, {})
-        shared = {id for id, row in about.items() if _is_shared(row)}
+        shared = {id for id, row in about.items() if is_shared(row)}
         journal = Journalled(home, since, owner_ids, first_times, shared)
         parts: dict[str, list[str]] = defaultdict(list)
         starts: dict[str, float] = {}
         for id in first_times | journal.events:
-            root = _root(id, about)
+            root = root_of(id, about)
             parts[root].append(id)
             for at in (first_times.get(id), *(event.at for event in journal.events.get(id, [])[:1])):
                 if at is not None:
@@ -36,7 +36,7 @@ def read_sessions(home: Path, since: float, owner_ids: tuple[str, ...] = ()) -> 
         for root in sorted(starts, key=starts.__getitem__):
             row, ids = about.get(root, _UNKNOWN), parts[root]
             turns = {key: owner for id in ids for key, owner in journal.owners_turns.get(id, {}).items()}
-            speaker = Speaker(_is_owners(row, owner_ids), root in shared, owner_ids, turns, home)
+            speaker = Speaker(is_owners(row, owner_ids), root in shared, owner_ids, turns, home)
             events = read_rows(_rows(db, ids, since), speaker, since) if db else []
             if extra := [journal.events.pop(id) for id in ids if id in journal.events]:
                 events = list(heapq.merge(events, *extra, key=lambda event: event.at))
@@ -46,6 +46,13 @@ def read_sessions(home: Path, since: float, owner_ids: tuple[str, ...] = ()) -> 
                 yield Session(root, events, source, project_of(f for part in known for f in (part.git_root, part.cwd)))
 
 
+def chat_ids(home: Path) -> dict[str, str]:
+    """For each session, the id of the chat that it is part of."""
+    with open_db(home) as connection:
+        about = StateDb(connection).sessions() if connection else {}
+    return {id: root_of(id, about) for id in about}
+
+
 def history_mark(home: Path) -> str:
     """Not state.db's own size or time, which change whenever Hermes merely opens it."""
     with open_db(home) as db:
@@ -53,7 +60,7 @@ def history_mark(home: Path) -> str:
     return digest(repr(last), *map(file_mark, journal_files(home, 0)))
 
 
-def _root(id: str, about: dict[str, SessionRow]) -> str:
+def root_of(id: str, about: dict[str, SessionRow]) -> str:
     """The chat that a session continues. A subagent has a parent too, but is a chat of its own."""
     seen = set()
     while id not in seen and (row := about.get(id)) and row.parent and row.parent in about:
@@ -66,13 +73,13 @@ def _root(id: str, about: dict[str, SessionRow]) -> str:
     return id
 
 
-def _is_shared(row: SessionRow) -> bool:
+def is_shared(row: SessionRow) -> bool:
     """Most group chats get a session for each member, whose id ends the key. Threads get one for all."""
     return row.chat_type not in (None, "", "dm") and not (row.session_key or "").endswith(f":{row.user_id}")
 
 
-def _is_owners(row: SessionRow, owner_ids: tuple[str, ...]) -> bool:
-    if not may_be_owner(row.source, row.user_id) or row.delegated or _is_shared(row):
+def is_owners(row: SessionRow, owner_ids: tuple[str, ...]) -> bool:
+    if not may_be_owner(row.source, row.user_id) or row.delegated or is_shared(row):
         return False
     if row.chat_type == "dm":  # whoever Hermes let in, until the owner says who they are
         return not owner_ids or row.user_id in owner_ids
