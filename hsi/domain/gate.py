@@ -12,7 +12,7 @@ from dataclasses import dataclass
 LEVEL = 0.05
 BETS = (0.3, 0.6, 0.9)  # shares of the stake: a third of it each, as nobody knows how much better it is
 _RUINED = 0.1
-_PATIENCE = 45  # chats, after which it must be ahead
+_PATIENCE = 75  # chats, after which it must be ahead. At 45, one good challenger in five was lost
 _DOUBLING = 30  # chats, in which it must then double its lead
 
 
