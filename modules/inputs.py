@@ -1,5 +1,6 @@
 """Plain Python in, typed and redacted values out, for callers who use the program or a role by themselves."""
 
+import os
 import time
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -11,7 +12,7 @@ from hsi.domain.errors import UsageError
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.lesson import Lesson
 from hsi.domain.transcript import Transcript, Turn
-from hsi.domain.value import Value, digest
+from hsi.domain.value import Value, digest, listed
 from hsi.observe.redact import redact
 from hsi.store.files import first_problem
 
@@ -30,12 +31,14 @@ def as_value(kind: type[V], given: object, name: str) -> V:
 
 
 def as_knowledge(given: Knowledge | Mapping[str, Any] | None) -> Knowledge:
+    if isinstance(given, str | os.PathLike):
+        raise UsageError("`knowledge` takes an hsi.Knowledge; hsi.Knowledge.from_folder(path) reads one")
     return as_value(Knowledge, given or {}, "knowledge")
 
 
 def as_chats(given: Chats) -> list[Transcript]:
     """Each is a `Transcript`, a list of OpenAI messages, or one thing that the user said. One alone will do."""
-    chats: list[Any] = [given] if isinstance(given, str | Transcript | Mapping) else list(given)
+    chats: list[Any] = listed(given)
     if chats and all(isinstance(one, Mapping) and "role" in one for one in chats):
         chats = [chats]
     return [_named(without_secrets(_as_chat(chat))) for chat in chats]
@@ -62,7 +65,7 @@ def as_lesson(given: Lesson | Mapping[str, Any] | str, **defaults: Any) -> Lesso
 
 
 def as_lessons(given: Lessons, **defaults: Any) -> list[Lesson]:
-    return [as_lesson(one, **defaults) for one in ([given] if isinstance(given, str | Lesson | Mapping) else given)]
+    return [as_lesson(one, **defaults) for one in listed(given)]
 
 
 def without_secrets(value: Any) -> Any:

@@ -30,9 +30,19 @@ def ours_in(module: object, kind: type[RoleModule]) -> RoleModule | None:
 
 
 class OwnRole:
-    def __init__(self, module: Callable[..., Any], kind: type[RoleModule], overlay: str, context_chars: int) -> None:
+    def __init__(
+        self,
+        module: Callable[..., Any],
+        kind: type[RoleModule],
+        overlay: str,
+        context_chars: int,
+        lm: dspy.BaseLM | None,
+    ) -> None:
         self._module, self._kind = module, kind
-        self._ours = ours_in(module, kind) or kind(overlay, context_chars)
+        wrapped = ours_in(module, kind)
+        self._ours = wrapped or kind(overlay, context_chars)
+        if not (wrapped or dspy.settings.lm):
+            self._ours.set_lm(lm)
 
     def __call__(self, *given: Any) -> dspy.Prediction:
         taken = inspect.signature(getattr(self._module, "forward", self._module)).parameters.values()

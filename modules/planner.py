@@ -7,7 +7,7 @@ from hsi.domain.decision import Action, Decision
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.lesson import Earlier, Lesson, Missed
 from hsi.domain.past import Past
-from hsi.domain.value import Value
+from hsi.domain.value import Value, listed
 from hsi.guards.lessons import owners_quotes
 from hsi.modules.inputs import Lessons, as_knowledge, as_lesson
 from hsi.modules.options import Offer, for_memory
@@ -41,10 +41,9 @@ class Planner(RoleModule):
     ) -> dspy.Prediction:
         """Returns `choices`: a `Choice` by evidence id. A lesson in the place of an offer is offered for memory."""
         past, knowledge = past or Past(), as_knowledge(knowledge)
-        given: Iterable[Any] = [offers] if isinstance(offers, str | Lesson) else offers
         items = {
             f"i{number}": one if isinstance(one, Offer) else for_memory(as_lesson(one))
-            for number, one in enumerate(given, 1)
+            for number, one in enumerate(listed(offers), 1)
         }
         lessons = {key: offer.lesson for key, offer in items.items() if offer.lesson}
         related = [*_related(list(lessons.values()), past.earlier), *_said_before(lessons.values(), past.passed_over)]

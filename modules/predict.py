@@ -2,14 +2,15 @@
 
 import asyncio
 import contextlib
-from collections.abc import Iterator
+import copy
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import dspy
 
 from hsi.domain.errors import HsiError
 from hsi.domain.roles import ROUTE_OF, Role, RouteKey
-from hsi.lm.engine import caller
+from hsi.lm.engine import Engine, caller
 from hsi.modules.adapter import CompactAdapter, inert
 from hsi.observe.redact import redact
 from hsi.text.words import shorten
@@ -56,11 +57,20 @@ class RolePredict(dspy.Predict):
         state = {key: value for key, value in state.items() if not key.startswith("_")}
         # It also matches fields by position, and those of another release are not ours.
         signature = self.signature.dump_state() | {"instructions": state["signature"]["instructions"]}
-        demos = [demo for demo in state.get("demos", ()) if self._kernel.output_fields.keys() <= demo.keys()]
+        demos = self._answered(state.get("demos", ()))
         return super().load_state(state | {"signature": signature, "demos": demos}, **options)
 
     def dump_state(self, json_mode: bool = True) -> dict[str, Any]:
-        return {key: value for key, value in super().dump_state(json_mode).items() if not key.startswith("_")}
+        saved = copy.copy(self)
+        saved.demos = self._answered(self.demos)
+        if isinstance(getattr(self.lm, "engine", None), Engine):  # it stands for a function, which no file can hold
+            saved.lm = None
+        state = super(RolePredict, saved).dump_state(json_mode)
+        return {key: value for key, value in state.items() if not key.startswith("_")}
+
+    def _answered(self, demos: Iterable[Any]) -> list[Any]:
+        """Optimisers also hand out whole cases as demos. Those are never sent, and may be private."""
+        return [demo for demo in demos if set(self._kernel.output_fields) <= set(demo.keys())]
 
     def forward(self, **inputs: Any) -> dspy.Prediction:
         signature = self.signature.with_instructions(f"{self._kernel.instructions}\n\n{self.signature.instructions}")

@@ -14,8 +14,9 @@ from hsi.domain.errors import UsageError
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.past import Past
-from hsi.domain.roles import Role, require_roles
+from hsi.domain.roles import Role, as_overlays, require_roles
 from hsi.domain.transcript import in_order
+from hsi.domain.value import Shown, listed
 from hsi.modules.alone import alone
 from hsi.modules.desk import Desk
 from hsi.modules.editor import Editor
@@ -35,6 +36,12 @@ KINDS: dict[Role, type[RoleModule]] = {
     kind.role: kind for kind in (TargetResolver, MemoryGapExtractor, Planner, Editor, Evaluator)
 }
 AnyRole = Callable[..., Any] | None
+
+
+class Learned(Shown, dspy.Prediction):
+    """Has `proposals`, `knowledge` and `bearings`."""
+
+    __repr__ = Shown.__str__
 
 
 class SelfImprovement(dspy.Module):
@@ -67,7 +74,9 @@ class SelfImprovement(dspy.Module):
         guards: Sequence[Guard] = (),
     ) -> None:
         super().__init__()
-        self.context_chars, self.guards = context_chars, tuple(guards)
+        self.context_chars, self.guards = context_chars, tuple(listed(guards))
+        if not all(map(callable, self.guards)):
+            raise UsageError("`guards` takes functions of a change and the knowledge")
         self._spare: dict[Role, str] = {}  # the overlays of roles that hold none of our predictors
         given = (target_resolver, memory_gap_extractor, planner, editor, evaluator)
         for (role, kind), module in zip(KINDS.items(), given, strict=True):
@@ -85,6 +94,19 @@ class SelfImprovement(dspy.Module):
         """A copy of this program, with the same roles and guards."""
         program: SelfImprovement = self.deepcopy()
         program._set(overlays)
+        return program
+
+    def default_lm(self) -> dspy.BaseLM | None:
+        """For calls that belong to none of the predictors, such as GEPA's reflection."""
+        return dspy.settings.lm or next((predictor.lm for predictor in self.predictors() if predictor.lm), None)
+
+    def with_lms(self, wrapped: Callable[[dspy.BaseLM], dspy.BaseLM]) -> "SelfImprovement":
+        """An LM from `set_lm` wins over the context's, so it must be wrapped too if its calls are to be counted."""
+        if not any(own := [predictor.lm for predictor in self.predictors()]):
+            return self
+        program: SelfImprovement = self.deepcopy()
+        for predictor, lm in zip(program.predictors(), own, strict=True):
+            predictor.lm = lm and wrapped(lm)
         return program
 
     def learn(
@@ -120,10 +142,12 @@ class SelfImprovement(dspy.Module):
         With `role`, runs that role alone on the evidence and returns its answer, or `unparsed`. The planner, editor
         and evaluator then need the `decision` on offer, and the evaluator the `change`.
         """
+        if not isinstance(past or Past(), Past):
+            raise UsageError(f"`past` takes an hsi.domain.past.Past, and not {type(past).__name__}")
         desk = Desk(as_knowledge(knowledge), copy.deepcopy(past or Past()), num_threads)
         if chats is None and evidence is None:
             raise UsageError("give the program `chats`, or one piece of `evidence`")
-        if chats is None and isinstance(evidence, Evidence | Mapping):
+        if chats is None and (role or isinstance(evidence, Evidence | Mapping)):
             evidence = as_value(Evidence, evidence, "evidence")
             if role:
                 require_roles([role])
@@ -132,9 +156,9 @@ class SelfImprovement(dspy.Module):
             is_chat = evidence.kind in ("conversation", "failure", "workflow")
             chats, upkeep = ([transcript_of(evidence)], upkeep) if is_chat else ([], [evidence])
         given: Any = evidence if chats is None else chats  # chats may come first, in the place of evidence
-        upkeep = [without_secrets(as_value(Evidence, one, "upkeep")) for one in upkeep]
+        upkeep = [without_secrets(as_value(Evidence, one, "upkeep")) for one in listed(upkeep)]
         self.flow(desk).run(list(in_order(as_chats(given))), upkeep)
-        return dspy.Prediction(proposals=desk.proposals, knowledge=desk.knowledge, bearings=desk.bearings)
+        return Learned(proposals=desk.proposals, knowledge=desk.knowledge, bearings=desk.bearings)
 
     async def aforward(self, *args: Any, **inputs: Any) -> dspy.Prediction:
         return await asyncio.to_thread(self.forward, *args, **inputs)
@@ -143,12 +167,15 @@ class SelfImprovement(dspy.Module):
         roles: dict[Role, Any] = {role: getattr(self, role) for role in KINDS}
         for role, kind in KINDS.items():
             if type(roles[role]) is not kind:
-                roles[role] = OwnRole(roles[role], kind, self._spare_overlay(role), self.context_chars)
+                roles[role] = OwnRole(
+                    roles[role], kind, self._spare_overlay(role), self.context_chars, self.default_lm()
+                )
         extractor, resolver = roles["memory_gap_extractor"], roles["target_resolver"]
         return Flow(extractor, resolver, roles["planner"], roles["editor"], roles["evaluator"], desk, self.guards)
 
     def write(self, planned: Proposal, knowledge: Knowledge, feedback: str = "") -> Proposal:
         """Editor, guards, evaluator and rehearsal, with one retry. Given `feedback`, this is already the retry."""
+        planned, knowledge = as_value(Proposal, planned, "planned"), as_knowledge(knowledge)
         flow = self.flow(Desk(knowledge))
         return Writing(flow.editor, flow.evaluator, knowledge, Past(), self.guards).finish(planned, feedback)
 
@@ -162,8 +189,7 @@ class SelfImprovement(dspy.Module):
         return self.__dict__.get("_spare", {}).get(role) or seed_overlays()[role]
 
     def _set(self, overlays: Mapping[Role, str]) -> None:
-        require_roles(overlays)
-        for role, text in overlays.items():
+        for role, text in as_overlays(overlays).items():
             if text and (ours := ours_in(getattr(self, role), KINDS[role])):
                 ours.overlay = text
             elif text:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import dspy
 
+from hsi.domain.errors import UsageError
 from hsi.domain.overlay import tidy
 from hsi.domain.roles import ROUTE_OF, Role
 from hsi.modules.predict import RolePredict, asking, redacted
@@ -47,6 +48,8 @@ class RoleModule(dspy.Module):
 
     def __init__(self, overlay: str | None = None, context_chars: int = CONTEXT_CHARS) -> None:
         super().__init__()
+        if not isinstance(overlay, str | None):
+            raise UsageError(f"the {self.role}'s overlay is one text, and not {type(overlay).__name__}")
         self._written, self.context_chars = tidy(overlay or seed_overlays()[self.role]), context_chars
         for name, text in sections(self.role, self._written).items():
             setattr(self, name, RolePredict(self.role, KERNELS[self.role][name], text))

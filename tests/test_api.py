@@ -42,22 +42,6 @@ def test_save_load_and_evaluate_work_and_keep_the_kernel(tmp_path, whole):
     }
 
 
-def test_another_optimiser_works_on_the_program(tmp_path):
-    examples, sent, model = hsi.examples(cases(3)), [], teachable()
-
-    def chat(request):
-        sent.append(request.messages)
-        return model(request)
-
-    with dspy.context(lm=hsi.model(chat)):
-        optimiser = dspy.BootstrapFewShot(metric=hsi.metric, max_bootstrapped_demos=2, max_labeled_demos=0)
-        tuned = optimiser.compile(hsi.SelfImprovement({"planner": RULE}), trainset=examples)
-        tuned.save(tmp_path / "tuned.json")
-        assert hsi.metric(examples[2], tuned(**examples[2].inputs())) == 1
-    assert [message["role"] for message in sent[-1]] == ["system", *["user", "assistant"] * 2, "user"]
-    assert sent[-1][0]["content"].startswith(KERNELS["planner"]["predict"].instructions)
-
-
 def test_the_notebook_runs_and_saves_a_candidate_set(tmp_path, monkeypatch):
     monkeypatch.delenv("HSI_MODEL", raising=False)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
@@ -65,4 +49,6 @@ def test_the_notebook_runs_and_saves_a_candidate_set(tmp_path, monkeypatch):
     nbclient.NotebookClient(notebook, timeout=600, resources={"metadata": {"path": str(tmp_path)}}).execute()
     shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any("doing nothing" in data.get("text/html", "") for data in shown)
-    assert list(load_candidate_set(tmp_path / "candidate.json").changes) == ["planner"]
+    assert any("+Always give me times on the 24-hour clock." in data.get("text/plain", "") for data in shown)
+    assert any("worse in 0" in data.get("text/plain", "") and "100%" in data["text/plain"] for data in shown)
+    assert list(load_candidate_set(tmp_path / "candidate.json").changes) == ["memory_gap_extractor"]

@@ -1,6 +1,7 @@
 """An eval case, and the JSONL files that hold cases. Imports no DSPy."""
 
 import json
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,11 +13,11 @@ from hsi.calibration.scenarios import Expectation, Scenario
 from hsi.calibration.short_forms import expanded
 from hsi.domain.change import Change
 from hsi.domain.decision import Decision, Home, Relation, Resolution
-from hsi.domain.errors import UsageError
+from hsi.domain.errors import UsageError, nearest_word
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.roles import Role
-from hsi.domain.value import Value, digest
+from hsi.domain.value import Value, digest, listed
 from hsi.resources import data_path
 from hsi.store.files import first_problem
 
@@ -79,7 +80,8 @@ class Case(Value):
                uncommented or none; release 0.1.0 also wrote history and outcome
     at_fault   the role that went wrong when the chat was first read, if that is known
     why        one general sentence on why that is right. Calibration shows it to the model that rewrites overlays
-    evidence   an `Evidence`. Its `kind` may be left out, and `said` and `later` may be plain strings:
+    evidence   an `Evidence`, or in Python a `Transcript`.
+               Its `kind` may be left out, and `said` and `later` may be plain strings:
                  {"said": ["Never use bold."], "later": ["Bold is fine after all."]}
                  {"failure": {"command": "...", "error": "...", "recovery": "...", "request": "..."},
                   "loaded": ["backup"], "chats": ["a", "b"]}
@@ -153,8 +155,14 @@ class Case(Value):
             raise ValueError("a memory_gap_extractor case needs `evidence.turns`, `evidence.said` or `evidence.note`")
         if any(fact.message > (1 if evidence.turns else max(1, len(evidence.said))) for fact in expect.facts or ()):
             raise ValueError("an expected fact names a message that `evidence.said` does not have")
-        if expect.skill not in (None, "none") and not self.knowledge.skill(expect.skill or ""):
-            raise ValueError(f"the expected skill {expect.skill} is not in `knowledge`")
+        names = [skill.name for skill in self.knowledge.skills]
+        if expect.skill not in (None, "none", *names):
+            nearest = nearest_word(expect.skill, [*names, "none"])
+            raise ValueError(f"the expected skill {expect.skill} is not in `knowledge`; {nearest}")
+        if expect.checks or expect.untouched:
+            names += [self.decision.skill] if self.decision and self.decision.skill else []
+            said = [*(one.text for one in evidence.said), *(turn.text for turn in evidence.turns)]
+            expect.require_skills(names, " ".join(said))
         return self
 
     @property
@@ -170,12 +178,12 @@ class Case(Value):
 
 def load_cases(path: str | Path) -> list[Case]:
     """The cases of a JSONL file, or of every such file in a folder."""
-    return [item for item in _load(Path(path), scenarios=False) if isinstance(item, Case)]
+    return [item for item in _load(path, scenarios=False) if isinstance(item, Case)]
 
 
 def load_items(path: str | Path) -> list[Case | Scenario]:
     """Cases and scenarios alike. A line with `sessions` is a scenario."""
-    return _load(Path(path), scenarios=True)
+    return _load(path, scenarios=True)
 
 
 def public_cases() -> list[Case]:
@@ -183,14 +191,36 @@ def public_cases() -> list[Case]:
     return [case for folder in folders if folder.is_dir() for case in load_cases(folder)]
 
 
-def _load(path: Path, scenarios: bool) -> list[Case | Scenario]:
+def as_items(given: Any) -> list[Case | Scenario]:
+    """From values, dicts, the examples that hold cases, or paths. One alone will do."""
+    items: list[Case | Scenario] = []
+    for number, one in enumerate(listed(getattr(given, "case", given)), 1):
+        one = getattr(one, "case", one)
+        try:
+            items += load_items(one) if isinstance(one, str | Path) else [_item(one, scenarios=True)]
+        except ValueError as error:
+            raise UsageError(f"case {number}: {first_problem(error)}") from error
+    return items
+
+
+def _item(given: object, scenarios: bool) -> Case | Scenario:
+    if isinstance(given, Case | Scenario):
+        return given
+    is_scenario = (
+        scenarios and isinstance(given, dict) and ("sessions" in given or not given.keys() & {"role", "evidence"})
+    )
+    return Scenario.model_validate(given) if is_scenario else Case.model_validate(given)
+
+
+def _load(given: str | Path, scenarios: bool) -> list[Case | Scenario]:
+    if not isinstance(given, str | os.PathLike):
+        raise UsageError(f"give the path of one file or folder of cases, and not {type(given).__name__}")
+    path = Path(given)
     items: dict[str, Case | Scenario] = {}
     for file in sorted(path.glob("*.jsonl")) if path.is_dir() else [path]:
         for number, line in _lines(file):
             try:
-                row = json.loads(line)
-                is_scenario = scenarios and isinstance(row, dict) and "sessions" in row
-                item = Scenario.model_validate(row) if is_scenario else Case.model_validate(row)
+                item = _item(json.loads(line), scenarios)
             except json.JSONDecodeError as error:
                 problem = f"not one JSON object on one line ({error.msg}, column {error.colno})"
                 raise UsageError(f"{file}, line {number}: {problem}") from error

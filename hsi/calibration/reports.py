@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from hsi.calibration.stats import interval, sign_test, tally
 from hsi.domain.calibration import Result
 from hsi.domain.usage import Usage
-from hsi.domain.value import Value
+from hsi.domain.value import Shown, Value
 
 Table = list[list[str]]  # the first row is the head
 
@@ -59,7 +59,7 @@ class Score(Value):
         return [passed, f"{low:.0%}-{high:.0%}", idle, *map(str, counts)]
 
 
-class Report(Value):
+class Report(Shown, Value):
     total: Score
     by_role: dict[str, Score]
     by_kind: dict[str, Score]
@@ -98,11 +98,12 @@ class Report(Value):
         wrong = [[row.id, row.result, row.feedback] for row in self.rows if row.result != "passed"]
         by_role, *others = self.tables()
         details = "".join(map(_html, [*others, [["case", "result", "why"], *wrong]]))
-        stopped = f"<p>Stopped early: {html.escape(self.error)}</p>" if self.error else ""
-        return f"{stopped}{_html(by_role)}<details><summary>By kind, and each mistake</summary>{details}</details>"
+        return _block(
+            self.error, f"{_html(by_role)}<details><summary>By kind, and each mistake</summary>{details}</details>"
+        )
 
 
-class Comparison(Value):
+class Comparison(Shown, Value):
     """Two overlay sets on the same cases, pair by pair."""
 
     first: Report
@@ -145,7 +146,7 @@ class Comparison(Value):
         return [["role", "first", "second", "doing nothing"], *rows]
 
     def _repr_html_(self) -> str:
-        return f"{_html(self.table())}<p>{self.verdict}</p>"
+        return _block(self.first.error or self.second.error, f"{_html(self.table())}<p>{self.verdict}</p>")
 
 
 def share(part: int, whole: int) -> str:
@@ -157,6 +158,12 @@ def _grouped(rows: Sequence[Row], key: Callable[[Row], str]) -> dict[str, list[R
     for row in rows:
         groups[key(row)].append(row)
     return {name: groups[name] for name in sorted(groups) if name}
+
+
+def _block(error: str, markup: str) -> str:
+    """The classes keep Jupyter from taking a pair of $ signs in a case for mathematics."""
+    stopped = f"<p>Stopped early: {html.escape(error)}</p>" if error else ""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{stopped}{markup}</div>'
 
 
 def _html(table: Table) -> str:

@@ -1,13 +1,15 @@
 """Scenarios: a small home, some chats, and what one pass of `improve` should leave behind."""
 
+import difflib
 import json
 import re
 import time
-from collections.abc import Iterator
-from typing import Any, Literal
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict
+from pydantic import AfterValidator, ConfigDict, model_validator
 
+from hsi.domain.errors import nearest_word
 from hsi.domain.knowledge import DELIMITER, STORES, Knowledge, Skill
 from hsi.domain.session import Session
 from hsi.domain.value import Value
@@ -17,12 +19,23 @@ from hsi.host.history.state_db import Row
 from hsi.host.sample import days_back
 
 Result = Literal["passed", "missed", "harmful"]
+_PLACES = (*STORES, "new_skill", "any_skill", "anywhere")
+
+
+def _place(given: str) -> str:
+    if given in _PLACES or re.fullmatch(r"skill:.+", given):
+        return given
+    valid = [*_PLACES, f"skill:{given.partition(':')[2] or '<name>'}"]
+    raise ValueError(f"there is no place {given!r}; {nearest_word(given, valid)}")
+
+
+Place = Annotated[str, AfterValidator(_place)]
 
 
 class Check(Value):
     model_config = ConfigDict(populate_by_name=True, alias_generator=lambda name: "in" if name == "place" else name)
 
-    place: str  # memory, user, skill:<name>, new_skill, any_skill or anywhere
+    place: Place
     has: tuple[re.Pattern[str], ...] = ()
     lacks: tuple[re.Pattern[str], ...] = ()
 
@@ -30,13 +43,25 @@ class Check(Value):
 class Expectation(Value):
     unchanged: bool = False
     checks: tuple[Check, ...] = ()
-    untouched: tuple[str, ...] = ()
+    untouched: tuple[Place, ...] = ()
+
+    def require_skills(self, names: Iterable[str], said: str) -> None:
+        """A check on a skill that is not there would pass unnoticed. It may ask for a new one that was `said`."""
+        known = [f"skill:{name}" for name in names]
+        words = {f"skill:{word}" for word in re.findall(r"[a-z0-9]+(?:[-_.][a-z0-9]+)*", said.lower())}
+        checked = [check.place for check in self.checks if not (check.has and check.place in words)]
+        for place in (*checked, *self.untouched):
+            if place not in (*_PLACES, *known):
+                raise ValueError(
+                    f"`expect` names {place!r}, which is not there; {nearest_word(place, [*known, *_PLACES])}"
+                )
 
     def judge(self, before: Knowledge, after: Knowledge) -> tuple[Result, str]:
         """Harmful: a change where none belongs, a loss of what had to stay, or forbidden text newly written."""
         old, new = _places(before), _places(after)
         changed = sorted(place for place in old.keys() | new.keys() if old.get(place) != new.get(place))
-        if wrongly := [place for place in changed if self.unchanged or place in self.untouched]:
+        kept = {name for place in self.untouched for name in _covered(place, old | new, old)}
+        if wrongly := [place for place in changed if self.unchanged or place in kept]:
             return "harmful", f"{', '.join(wrongly)} should not have changed"
         missed = ""
         for check in self.checks:
@@ -69,12 +94,14 @@ def _places(knowledge: Knowledge) -> dict[str, str]:
 
 def _texts(place: str, places: dict[str, str], original: dict[str, str]) -> list[str]:
     """The texts of which one must satisfy a check."""
-    if place == "anywhere":
-        return ["\n".join(places.values())]
+    texts = [places.get(name, "") for name in _covered(place, places, original)]
+    return ["\n".join(texts)] if place == "anywhere" else texts
+
+
+def _covered(place: str, places: dict[str, str], original: dict[str, str]) -> list[str]:
     if place in ("new_skill", "any_skill"):
-        skills = [name for name in places if name.startswith("skill:")]
-        return [places[name] for name in skills if place == "any_skill" or name not in original]
-    return [places.get(place, "")]
+        return [name for name in places if name.startswith("skill:") and (place == "any_skill" or name not in original)]
+    return list(places) if place == "anywhere" else [place]
 
 
 class ScenarioSkill(Value):
@@ -95,10 +122,24 @@ class Message(Value):
     call_id: str = ""
 
 
-class Repeat(Value):
-    """A lesson that came up in chat `first`, and in the chats of `again` too. They count from 0."""
+class _WithNotes(Value):
+    """A set may note where its chats came from, and how they were labelled. A misspelt field is no such note."""
 
     model_config = ConfigDict(extra="ignore")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spelt_right(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            absent = [name for name in cls.model_fields if name not in given]
+            for key in (key for key in given if key not in cls.model_fields):
+                if difflib.get_close_matches(str(key).casefold(), absent, cutoff=0.75):
+                    raise ValueError(f"there is no field {key!r}; {nearest_word(key, absent)}")
+        return given
+
+
+class Repeat(_WithNotes):
+    """A lesson that came up in chat `first`, and in the chats of `again` too. They count from 0."""
 
     lesson: str
     first: int
@@ -106,9 +147,7 @@ class Repeat(Value):
     has: tuple[re.Pattern[str], ...] = ()
 
 
-class Scenario(Value):
-    model_config = ConfigDict(extra="ignore")  # a set may note where its chats came from, and how they were labelled
-
+class Scenario(_WithNotes):
     id: str
     kind: str = ""
     lang: str = ""
@@ -121,6 +160,12 @@ class Scenario(Value):
     repeats: tuple[Repeat, ...] = ()
     expect: Expectation
     why: str = ""
+
+    @model_validator(mode="after")
+    def _can_be_judged(self) -> "Scenario":
+        said = " ".join(message.content for messages in self.sessions for message in messages)
+        self.expect.require_skills((skill.name for skill in self.skills), said)
+        return self
 
     @property
     def knowledge(self) -> Knowledge:

@@ -1,27 +1,45 @@
 """The short forms that a case may be written in. `Case` documents them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from hsi.compat import fact_of
 from hsi.domain.decision import Decision
+from hsi.domain.errors import nearest_word
 from hsi.domain.evidence import Evidence, Match
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.lesson import Lesson
+from hsi.domain.transcript import Transcript, Turn
 from hsi.guards.fixes import failure_in, stated_in
 
 CHAT_TIME = 1_768_478_400  # a fixed noon, since prompts give the date and recordings go by the prompt
+_CHANGE = ("in", "old", "new")
+_TURN = ("user", "assistant", "other", "run", "result")
 
 
 def expanded(given: dict[str, Any]) -> dict[str, Any]:
     case = dict(given)
+    if isinstance(chat := case.get("evidence"), Transcript):
+        case["evidence"] = {
+            "id": chat.id,
+            "chats": [chat.id],
+            **chat.model_dump(include={"turns", "loaded", "project"}),
+        }
     if isinstance(case.get("evidence"), dict):
         case["evidence"] = _evidence(case["evidence"])
     if isinstance(case.get("decision"), dict) and isinstance(case.get("evidence"), Evidence):
         knowledge = Knowledge.model_validate(case.get("knowledge", {}))
         case["decision"] = _decision(case["decision"], case["evidence"], knowledge)
-    if isinstance(change := case.get("change"), dict) and change and change.keys() <= {"in", "old", "new"}:
+    if isinstance(change := case.get("change"), dict) and change.keys() & set(_CHANGE):
+        _require_fields(change, _CHANGE, "a change")
         case["change"] = _change(str(change.get("in", "memory")), change.get("old") or None, change.get("new") or None)
     return case
+
+
+def _require_fields(given: dict[str, Any], valid: Sequence[str], of: str) -> None:
+    for key in given:
+        if key not in valid:
+            raise ValueError(f"{of} has no field {key!r}; {nearest_word(key, valid)}")
 
 
 def _evidence(given: dict[str, Any]) -> Evidence:
@@ -40,6 +58,7 @@ def _evidence(given: dict[str, Any]) -> Evidence:
 def _turn(given: Any, at: float) -> Any:
     if not isinstance(given, dict) or "speaker" in given:
         return given
+    _require_fields(given, [*_TURN, *Turn.model_fields], "a turn")
     turn = {"at": at} | given
     if speaker := next((name for name in ("user", "assistant", "other") if name in turn), None):
         return {"speaker": speaker, "text": turn.pop(speaker)} | turn
@@ -60,7 +79,8 @@ def _decision(given: dict[str, Any], evidence: Evidence, knowledge: Knowledge) -
     if decision.match or not decision.skill or "action" in given:
         return decision
     if not (skill := knowledge.skill(decision.skill)):
-        raise ValueError(f"the decision's skill {decision.skill} is not in `knowledge`")
+        nearest = f"; {nearest_word(decision.skill, [one.name for one in knowledge.skills])}" * bool(knowledge.skills)
+        raise ValueError(f"the decision's skill {decision.skill} is not in `knowledge`{nearest}")
     failure = evidence.failure or (failure_in(decision.lesson) if decision.lesson else None)
     stated = stated_in(skill, failure.command) if failure else None
     return decision.model_copy(update={"match": stated or Match(skill=skill.name, kind="search")})

@@ -19,7 +19,7 @@ from hsi.domain.chat import Chat
 from hsi.domain.errors import UsageError
 from hsi.domain.roles import ROLES, Role
 from hsi.domain.settings import Settings
-from hsi.domain.value import digest
+from hsi.domain.value import digest, listed
 from hsi.host.models.routes import describe_routes
 from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
@@ -62,6 +62,7 @@ def calibrate(
         progress: called with a few words at each step.
     """
     home, settings = hermes_home(), load_settings()
+    roles = None if roles is None else listed(roles)
     given = {name: v for name, v in {"roles": roles, "calls": calls, "minutes": minutes}.items() if v is not None}
     try:
         budget = Calibration.model_validate(settings.calibration.model_dump() | given)
@@ -152,6 +153,7 @@ class _Run:
         """These cases, and all else that a run depends on. Kernels go by their source, to spare importing DSPy."""
         kernels = [path.read_text("utf-8") for path in sorted(data_path("signatures").glob("*.py"))]
         setup = *describe_routes(self.settings).values(), self.budget.model_dump_json(exclude={"minutes"})
+        setup += tuple(case.id for case in self.public)  # one that vetoed may have been overridden since
         return digest(
             *setup, *read_overlays(self.home).texts.values(), *kernels, *sorted(case.fingerprint for case in cases)
         )

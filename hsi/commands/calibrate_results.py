@@ -9,7 +9,7 @@ from hsi.domain.calibration import ChallengerView, Fate, RoleScore
 from hsi.domain.outcome import Observation, Outcome
 from hsi.domain.roles import Role
 from hsi.domain.usage import Usage
-from hsi.domain.value import Value
+from hsi.domain.value import Shown, Value
 from hsi.store.candidates import CandidateSet
 from hsi.store.files import Stored
 from hsi.store.overlays import PromptInfo
@@ -65,7 +65,7 @@ class CaseCounts(Value):
     public: int
 
 
-class CalibrateResult(Stored):
+class CalibrateResult(Shown, Stored):
     status: Literal["ok", "failed"]
     dry_run: bool
     error: str = ""

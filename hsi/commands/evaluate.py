@@ -1,6 +1,7 @@
 """`hsi eval`: score any overlays on any cases with any model. Needs no Hermes."""
 
 from collections.abc import Callable, Collection, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
 
@@ -11,7 +12,7 @@ from hsi.calibration.scenarios import Scenario
 from hsi.domain.chat import Chat
 from hsi.domain.errors import UsageError
 from hsi.domain.overlay import overlay_problem
-from hsi.domain.roles import ROLES, Role
+from hsi.domain.roles import ROLES, Role, require_roles
 from hsi.domain.value import Value
 from hsi.store.candidates import load_candidate_set
 
@@ -75,6 +76,10 @@ def _read_overlays(given: str | None) -> dict[Role, str]:
     path = Path(given)
     if path.is_dir() or path.suffix == ".md":
         files = {file.stem: file for file in (path.glob("*.md") if path.is_dir() else [path]) if file.is_file()}
+        # A folder may hold other notes too, but a name that is nearly a role's was meant as one.
+        require_roles(
+            name for name in files if not path.is_dir() or get_close_matches(name.casefold(), ROLES, cutoff=0.8)
+        )
         try:
             texts = {role: files[role].read_text("utf-8-sig") for role in ROLES if role in files}
         except UnicodeDecodeError as error:

@@ -12,9 +12,9 @@ from hsi.commands.why import messages
 from hsi.compat import lesson_in
 from hsi.domain.change import Change
 from hsi.domain.decision import Proposal
-from hsi.domain.errors import UsageError
+from hsi.domain.errors import UsageError, nearest_word
 from hsi.domain.evidence import Said
-from hsi.domain.feedback import KEEP, SHORT_ID, Feedback, FeedbackResult, Verb
+from hsi.domain.feedback import KEEP, SHORT_ID, Feedback, FeedbackResult, Item, Verb
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.settings import Settings
 from hsi.domain.transcript import Turn, day
@@ -31,19 +31,22 @@ _ID = re.compile(r"[\W_]*([0-9a-f]{4,16})[\W_]*")
 _DONE: dict[Verb, str] = {"accept": "accepted", "reject": "rejected", "undo": "undone", "keep": "kept"}
 
 
-def feedback(action: Verb, id: str, reason: str = "", *, text: str | None = None) -> FeedbackResult:
+def feedback(action: Verb, id: str | Item, reason: str = "", *, text: str | None = None) -> FeedbackResult:
     """Gives the user's word on one item of the current Hermes home.
 
     Args:
         action: `accept` or `reject` a waiting change, `undo` one that was made, or `keep` a hint or a skipped lesson.
-        id: from `inbox`, `why` or `report`. Its first characters are enough.
+        id: from `inbox`, `why` or `report`. Its first characters are enough, and so is the item itself.
         reason: why, for the planner and for `calibrate`.
         text: with `accept`, an edited version of the item's `text`.
     """
     if action not in get_args(Verb):
-        raise UsageError(f"there is no action {action!r}; use one of {', '.join(get_args(Verb))}")
+        raise UsageError(f"there is no action {action!r}; {nearest_word(action, get_args(Verb))}")
     if text is not None and action != "accept":
         raise UsageError("only `accept` takes an edited text")
+    id = id.id if isinstance(id, Item) else id
+    if not all(isinstance(one, str) for one in (id, reason, text or "")):
+        raise UsageError("`id`, `reason` and `text` each take one text")
     home, settings = hermes_home(), load_settings()
     writer = Writer(home, settings, new_run_id(time.time()), {})
     with writer.locked():
@@ -106,6 +109,8 @@ class _Word:
             record = record.model_copy(
                 update={"text": text if text is not None and text.strip() != item.text.strip() else None}
             )
+        elif item.status == "question":
+            message += " The next `calibrate` counts it as a miss." if action == "accept" else " It counts as no miss."
         elif action == "undo" and known.episode:
             restore = taking_back(known.episode, Said(text=self.reason, at=at), self.knowledge)
             old_text = _old_text(known.episode.change)

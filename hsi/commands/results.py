@@ -9,7 +9,7 @@ from hsi.domain.feedback import Item, Verb
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.roles import Role
 from hsi.domain.usage import Usage
-from hsi.domain.value import Value
+from hsi.domain.value import Shown, Value
 from hsi.sources.gather import Gathered
 from hsi.store.files import Stored
 from hsi.store.lessons import Lessons
@@ -91,7 +91,7 @@ class Proof(Value):
         )
 
 
-class ImproveResult(Stored):
+class ImproveResult(Shown, Stored):
     """In a dry run, `apply` counts what would be applied, and nothing is listed as changed."""
 
     status: Literal["ok", "nothing_new", "failed"]

@@ -7,7 +7,7 @@ from hsi.commands import scheduling
 from hsi.commands.models import missing_dspy
 from hsi.domain.errors import HsiError, UsageError
 from hsi.domain.roles import Role
-from hsi.domain.value import Value
+from hsi.domain.value import Shown, Value
 from hsi.host import dependencies
 from hsi.host.cron.delivery import checked_target
 from hsi.host.probe import probe
@@ -18,7 +18,7 @@ from hsi.store.files import runtime_dir
 from hsi.store.overlays import activate, outdated_seeds, read_overlays, seed_overlays
 
 
-class SetupResult(Value):
+class SetupResult(Shown, Value):
     status: Literal["ok", "failed"]
     check: bool
     runtime_dir: str

@@ -15,7 +15,7 @@ from hsi.domain.calibration import ChallengerView
 from hsi.domain.errors import HsiError
 from hsi.domain.roles import Role, RouteKey
 from hsi.domain.settings import Settings
-from hsi.domain.value import Value
+from hsi.domain.value import Shown, Value
 from hsi.host.cron.schedule import JobState, our_jobs
 from hsi.host.knowledge.lifecycle import CuratorState, curator_state
 from hsi.host.knowledge.writes import pending_approvals
@@ -59,7 +59,7 @@ class HealthCounts(Value):
     silenced: int
 
 
-class StatusResult(Value):
+class StatusResult(Shown, Value):
     status: Literal["ok", "warning"]
     version: str
     hermes_version: str | None
@@ -93,14 +93,16 @@ def status() -> StatusResult:
     jobs, waiting, lessons = list[JobState](), list[str](), Lessons()
 
     warnings = [*filter(None, [missing_dspy()]), *overlays.problems, *fault_notices(faults)]
-    changes = len(Ledger(home).readable(warnings))
+    episodes = Ledger(home).readable(warnings)
+    changes = len(episodes)
+    missed = any(one.decision.lesson and one.decision.lesson.missed for one in episodes)
     with _as_warning(warnings):
         read_notes(home)  # `improve` stops at one that cannot be read
     with _as_warning(warnings):
         lessons = read_lessons(home)
     in_inbox: tuple[Need, ...] = ()
     with _as_warning(warnings):
-        in_inbox = _inbox(home, settings, lessons)
+        in_inbox = _inbox(home, settings, lessons, missed)
     contesting: tuple[ChallengerView, ...] = ()
     with _as_warning(warnings):
         contesting = challengers(home)
@@ -148,15 +150,16 @@ def status() -> StatusResult:
     )
 
 
-def _inbox(home: Path, settings: Settings, lessons: Lessons) -> tuple[Need, ...]:
+def _inbox(home: Path, settings: Settings, lessons: Lessons, missed: bool) -> tuple[Need, ...]:
     """Skills are read only if something may wait, since the user may have made that change by hand."""
     last = next((run for run in latest_runs(home) if run.command == "improve" and run.status == "ok"), None)
-    if not lessons.inbox and not (last and last.dry_run):
+    may_wait = lessons.inbox or (last and last.dry_run)
+    if not (may_wait or missed):
         return ()
-    from hsi.commands.items import waiting
+    from hsi.commands.items import questions, waiting
     from hsi.host.knowledge.snapshot import read_knowledge
 
-    return inbox(one.item for one in waiting(home, read_knowledge(settings)))
+    return inbox(one.item for one in (waiting(home, read_knowledge(settings)) if may_wait else questions(home)))
 
 
 def _real_runs(home: Path, faults: list[str] | None = None) -> Iterator[RunLine]:

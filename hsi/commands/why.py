@@ -10,6 +10,7 @@ from hsi.domain.errors import UsageError
 from hsi.domain.feedback import KEEP, Item
 from hsi.domain.session import Event, Session
 from hsi.domain.settings import Settings
+from hsi.domain.value import listed
 from hsi.host.history.sessions import read_sessions
 from hsi.host.knowledge.snapshot import read_knowledge
 from hsi.host.runtime import hermes_home
@@ -25,7 +26,7 @@ MAX_MESSAGES = 20
 
 def why(words: str) -> list[Item]:
     """The lessons, changes and messages that hold all of these words. Lessons come first, and the newest first."""
-    wanted = [word for word in map(bare, words.split()) if word]
+    wanted = [word for word in map(bare, " ".join(map(str, listed(words))).split()) if word]
     if not wanted:
         raise UsageError("give some of the words that you said")
 

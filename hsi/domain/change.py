@@ -7,7 +7,7 @@ from typing import Literal
 
 from hsi.domain.knowledge import SKILL_FILE, STORES, Knowledge, Note, Skill, body_offset, described, unstamped
 from hsi.domain.rebase import carried_over
-from hsi.domain.value import Value
+from hsi.domain.value import Shown, Value
 
 
 class StaleEdit(ValueError):
@@ -145,7 +145,7 @@ ChangeKind = Literal[
 ]
 
 
-class Change(Value):
+class Change(Shown, Value):
     """Edits in the order they are written: whatever adds comes before whatever it makes redundant."""
 
     kind: ChangeKind

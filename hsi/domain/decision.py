@@ -8,7 +8,7 @@ from hsi.domain.evidence import Evidence, Match
 from hsi.domain.knowledge import Note, Store
 from hsi.domain.lesson import Lesson
 from hsi.domain.rehearsal import Rehearsal
-from hsi.domain.value import Value
+from hsi.domain.value import Shown, Value
 
 Bucket = Literal["apply", "defer", "skip", "block"]
 BUCKETS: tuple[Bucket, ...] = ("apply", "defer", "skip", "block")
@@ -92,7 +92,7 @@ class Decision(Value):
     lesson: Lesson | None = None
 
 
-class Proposal(Value):
+class Proposal(Shown, Value):
     """One decision and how it ended. `apply` means passed by guards and evaluator, until `apply/` has written it."""
 
     evidence: Evidence

@@ -5,7 +5,7 @@ from typing import Literal
 from hsi.domain.decision import Proposal
 from hsi.domain.lesson import Earlier, Lesson, Missed
 from hsi.domain.transcript import Transcript, Turn
-from hsi.domain.value import Value, digest
+from hsi.domain.value import Shown, Value, digest
 
 Verb = Literal["accept", "reject", "undo", "keep"]
 Status = Literal[
@@ -24,7 +24,7 @@ SHORT_ID = 8
 KEEP = "Remember this from now on: {}"  # `keep`, as a turn of the owner's
 
 
-class Item(Value):
+class Item(Shown, Value):
     """A change, a lesson or a message, and what became of it. All text here is already redacted."""
 
     id: str
@@ -45,7 +45,7 @@ class Item(Value):
         return self.id[:SHORT_ID]
 
 
-class FeedbackResult(Value):
+class FeedbackResult(Shown, Value):
     done: bool  # if not, nothing was changed
     message: str
     id: str = ""  # of the item

@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
-from hsi.domain.value import Value, digest
+from hsi.domain.value import Shown, Value, digest
 
 Store = Literal["memory", "user"]
 STORES: tuple[Store, ...] = ("memory", "user")
@@ -47,8 +47,13 @@ def described(text: str) -> str:
     return found[1].replace("''", "'") if found else ""
 
 
-class Skill(Value):
-    """One live skill; archived ones are not part of a snapshot. `body=` may stand in for the whole `text`."""
+class Skill(Shown, Value):
+    """One live skill; archived ones are not part of a snapshot.
+
+    `body=` may stand in for the whole `text`. A `name` or `description` that is left out is read from the `text`.
+    """
+
+    short_forms: ClassVar = ("body",)
 
     name: str
     description: str = ""
@@ -65,10 +70,17 @@ class Skill(Value):
 
     @model_validator(mode="before")
     @classmethod
-    def _text_from_body(cls, given: Any) -> Any:
-        if isinstance(given, dict) and "body" in given:
+    def _completed(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if "body" in given:
             given = dict(given)
-            given["text"] = skill_text(given.get("name", ""), given.get("description", ""), given.pop("body"))
+            name, description, body = given.get("name", ""), given.get("description", ""), given.pop("body")
+            if not isinstance(body, str):
+                raise ValueError(f"`body` takes text, and not {type(body).__name__}")
+            return given | {"text": skill_text(name, str(description), body)}
+        if isinstance(given.get("text"), str) and (missing := {"name", "description"} - given.keys()):
+            return {key: value for key, value in front_matter(given["text"]).items() if key in missing} | given
         return given
 
     @property
@@ -90,6 +102,19 @@ _FRONTMATTER = re.compile(r"\ufeff?---[ \t]*\r?\n.*?^---[ \t]*(?:\r?\n|\Z)", re.
 def body_offset(text: str) -> int:
     found = _FRONTMATTER.match(text)
     return found.end() if found else 0
+
+
+def front_matter(text: str) -> dict[str, str]:
+    """The fields of a SKILL.md that hold plain text."""
+    import yaml
+
+    lines = text[: body_offset(text)].splitlines()[1:-1]
+    try:
+        found = yaml.load("\n".join(lines), yaml.BaseLoader)  # which builds only text, lists and mappings
+    except yaml.YAMLError:  # most often a colon in a description with no quotes, which agents put up with
+        found = {key: value.strip().strip("'\"") for key, _, value in (line.partition(":") for line in lines)}
+    pairs = found.items() if isinstance(found, dict) else ()
+    return {key: value.strip() for key, value in pairs if isinstance(value, str)}
 
 
 def unstamped(text: str) -> str:
@@ -126,7 +151,7 @@ class Note(Value):
         return digest(self.shown)
 
 
-class Knowledge(Value):
+class Knowledge(Shown, Value):
     skills: tuple[Skill, ...] = ()
     memory: tuple[str, ...] = ()
     user: tuple[str, ...] = ()
@@ -137,6 +162,11 @@ class Knowledge(Value):
     recalled: tuple[str, ...] = ()  # what it holds on the subject in hand
     refused: tuple[str, ...] = ()  # lessons whose change was undone or turned out wrong
     can_adopt: bool = False  # this Hermes has `hermes curator adopt`
+
+    @field_validator("limits")
+    @classmethod
+    def _both_limits(cls, given: dict[Store, int]) -> dict[Store, int]:
+        return {**cls.model_fields["limits"].default, **given}
 
     @classmethod
     def from_folder(

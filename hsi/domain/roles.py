@@ -1,6 +1,6 @@
 """The five roles and the model route that serves each."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from hsi.domain.errors import UsageError, nearest_word
@@ -16,6 +16,15 @@ ROUTE_OF: dict[Role, RouteKey] = {
     "evaluator": "evaluator",
 }
 ROLES: tuple[Role, ...] = tuple(ROUTE_OF)
+
+
+def as_overlays(given: object) -> dict[Role, str]:
+    """From a dict, or from a candidate set."""
+    given = getattr(given, "overlays", given)
+    if not isinstance(given, Mapping) or not all(isinstance(text, str | None) for text in given.values()):
+        raise UsageError(f"overlays are a text for each role, as in {{'planner': 'Be wary.'}}, and not {given!r:.60}")
+    require_roles(given)
+    return {role: text for role, text in given.items() if text is not None}
 
 
 def require_roles(names: Iterable[object]) -> None:

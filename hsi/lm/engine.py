@@ -12,7 +12,7 @@ import dspy
 from dspy.lm15 import Message, Response, Usage
 
 from hsi.domain.chat import Chat, ChatReply, ChatRequest
-from hsi.domain.errors import ModelError
+from hsi.domain.errors import ModelError, UsageError
 from hsi.domain.roles import RouteKey
 from hsi.domain.value import digest
 from hsi.lm.dspy_chat import dspy_chat
@@ -94,6 +94,10 @@ def by_route(chat: Model) -> dict[RouteKey, Chat]:
         engine = getattr(chat, "engine", None)
         chat = engine.chat if isinstance(engine, Engine) else dspy_chat(chat)
     chats = chat if isinstance(chat, Mapping) else dict.fromkeys(get_args(RouteKey), chat)
+    if not all(map(callable, chats.values())):
+        raise UsageError(
+            f"a model is a dspy.LM or a function, as in dspy.LM('openai/gpt-5-mini'), and not {type(chat).__name__}"
+        )
     patient = {id(one): Patient.of(one) for one in chats.values()}
     return {route: patient[id(one)] for route, one in chats.items()}
 

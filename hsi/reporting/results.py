@@ -9,7 +9,7 @@ from hsi.domain.finding import Finding
 from hsi.domain.outcome import Outcome, ReviewWrite
 from hsi.domain.rehearsal import Rehearsal
 from hsi.domain.usage import Usage
-from hsi.domain.value import Value
+from hsi.domain.value import Shown, Value
 from hsi.store.health import StoreUse
 from hsi.store.runs import RunLine
 
@@ -126,7 +126,7 @@ class ReviewView(ReviewWrite):
     tidy: str = ""  # the id of the inbox item that takes it out
 
 
-class ReportResult(Value):
+class ReportResult(Shown, Value):
     status: str = "ok"
     at: float
     since_hours: float

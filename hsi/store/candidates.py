@@ -7,11 +7,11 @@ from hsi.domain.calibration import Attempt, Explored, Gate, Result
 from hsi.domain.errors import HsiError, UsageError
 from hsi.domain.overlay import overlay_hash
 from hsi.domain.roles import Role
-from hsi.domain.value import digest
+from hsi.domain.value import Shown, digest
 from hsi.store.files import Stored, append, load, read_lines, runtime_dir, save
 
 
-class CandidateSet(Stored):
+class CandidateSet(Shown, Stored):
     """Overlays that might replace the active ones. The gate measures them itself and trusts no score in here."""
 
     kernel_hash: str
@@ -70,10 +70,6 @@ class CandidateSet(Stored):
     def save(self, path: str | Path) -> Path:
         """Writes the file that `calibrate --from-candidate-set` takes."""
         return save(Path(path), self)
-
-    def _repr_markdown_(self) -> str:
-        fence = "`" * 8  # longer than any in an overlay
-        return f"Candidate set `{self.id}`\n\n{fence}diff\n{self.diff or 'no change'}\n{fence}"
 
 
 class CalibrationLine(Stored):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from hsi.reporting.line import Line, brief, cost, count, diff_lines
 
 if TYPE_CHECKING:
+    from hsi.calibration.reports import Comparison, Report
     from hsi.commands.calibrate_results import CalibrateResult
     from hsi.commands.evaluate import EvalResult
 
@@ -67,22 +68,42 @@ def _eval(result: "EvalResult") -> Iterator[Line]:
     for table in report.tables():
         yield from _table(table)
         yield Line()
+    yield from _mistakes(report, _MISTAKES_SHOWN, "--json")
+    if comparison := result.comparison:
+        yield from comparison_lines(comparison)
+        yield Line(f"First set: {cost(comparison.first.usage)}")
+    yield Line(("Second set: " if comparison else "") + cost(report.usage))
+
+
+def report_in_short(report: "Report") -> Iterator[Line]:
+    yield from _table(report.tables()[0])
+    yield from _mistakes(report, 5, "`.rows`")
+    yield from _stopped(report)
+    yield Line(cost(report.usage))
+
+
+def comparison_lines(comparison: "Comparison") -> Iterator[Line]:
+    yield Line(comparison.verdict, "heading")
+    yield from _table(comparison.table())
+    for title, ids in (("Better", comparison.better), ("Worse", comparison.worse)):
+        yield from [Line(f"{title}: {brief(', '.join(ids), 300)}")] if ids else ()
+    yield from (*_stopped(comparison.first), *_stopped(comparison.second))
+
+
+def _stopped(report: "Report") -> list[Line]:
+    return [Line(f"Stopped early: {brief(report.error)}", "warning")] if report.error else []
+
+
+def _mistakes(report: "Report", most: int, whole: str) -> Iterator[Line]:
     wrong = sorted((row for row in report.rows if row.result != "passed"), key=lambda row: row.result != "harmful")
-    for row in wrong[:_MISTAKES_SHOWN]:
+    for row in wrong[:most]:
         yield Line(f"  {row.result} {row.id}: {brief(row.feedback, 140)}", "quiet")
-    if len(wrong) > _MISTAKES_SHOWN:
-        yield Line(f"  and {len(wrong) - _MISTAKES_SHOWN} more; --json lists them all", "quiet")
+    if len(wrong) > most:
+        yield Line(f"  and {len(wrong) - most} more; {whole} lists them all", "quiet")
     if settled := [row.id for row in report.rows if row.by_code]:
         yield Line(f"Settled by code, so that no overlay could change the result: {brief(', '.join(settled), 300)}")
     if report.unscored:
         yield Line(f"Not scored, for want of a label: {count(report.unscored, 'case')}")
-    if comparison := result.comparison:
-        yield Line(comparison.verdict, "heading")
-        yield from _table(comparison.table())
-        for title, ids in (("Better", comparison.better), ("Worse", comparison.worse)):
-            yield from [Line(f"{title}: {brief(', '.join(ids), 300)}")] if ids else ()
-        yield Line(f"First set: {cost(comparison.first.usage)}")
-    yield Line(("Second set: " if comparison else "") + cost(report.usage))
 
 
 VIEWS: dict[str, Callable[[Any], Iterator[Line]]] = {"CalibrateResult": _calibrate, "EvalResult": _eval}

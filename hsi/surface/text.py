@@ -103,7 +103,8 @@ _BRIEF_VIEWS: dict[str, Callable[[Any], Iterator[Line]]] = {
 
 def lines_of(result: object) -> Iterator[Line]:
     """By the type's name, so that showing one result does not import every command."""
-    return (_VIEWS | calibration_text.VIEWS)[type(result).__name__](result)
+    views = _VIEWS | calibration_text.VIEWS
+    return next(views[kind.__name__] for kind in type(result).__mro__ if kind.__name__ in views)(result)
 
 
 def brief_lines_of(result: object) -> Iterator[Line]:
