@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from hsi.apply.writer import Writer
 from hsi.commands.backlog import Backlog, past_of
@@ -47,9 +47,6 @@ from hsi.store.overlays import Overlays, read_overlays
 from hsi.store.reviewed import Reviewed, read_reviewed, save_reviewed
 from hsi.store.runs import RunLine, artifact_path, expire_artifacts, new_run_id, record_run
 
-if TYPE_CHECKING:
-    from hsi.modules.program import SelfImprovement
-
 DAY = 86_400
 REMEMBERED_DAYS = 60  # past the window, so that a wider --since-hours does not review the same chats again
 
@@ -61,7 +58,7 @@ def improve(
     from_run: str | Path | None = None,
     history: Sources | None = None,
     own_prompts: bool = False,
-    program: "SelfImprovement | None" = None,
+    program: Any = None,  # naming its type would import DSPy
     chat: Chat | None = None,
     progress: Callable[[str], None] = lambda message: None,
 ) -> ImproveResult:
@@ -73,7 +70,7 @@ def improve(
         from_run: the artifact of a dry run, whose changes are applied as previewed.
         history: files of chats, or `Transcript`s, to learn from as well. Each chat is read once, whatever its age.
         own_prompts: you typed the prompts in the history's trajectories.
-        program: your own, with its roles, guards and overlays in place of the home's.
+        program: a `SelfImprovement` of your own, with its roles, guards and overlays in place of the home's.
         chat: a `dspy.LM` or a function, to use instead of Hermes's routes.
         progress: called with a few words at each step.
     """
@@ -146,9 +143,7 @@ class _Run:
         self._remember(reviewed, lessons, ended, read_knowledge(self.settings), reviewed.waiting, "")
         dismiss_objections(self.home, preview.proposals)
 
-    def review(
-        self, history: History, program: "SelfImprovement | None", chat: Chat | None, progress: Callable[[str], None]
-    ) -> None:
+    def review(self, history: History, program: Any, chat: Chat | None, progress: Callable[[str], None]) -> None:
         home, settings = self.home, self.settings
         self._age_skills()
         reviewed, lessons = read_reviewed(home), read_lessons(home)

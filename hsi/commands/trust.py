@@ -56,6 +56,7 @@ def trust(
     route = [describe_routes(settings)["evaluator"], settings.model.evaluator.base_url]
     if type(judge := program.evaluator) is not Evaluator:  # the user's own earns a trust of its own
         route += (judge.__module__, getattr(judge, "__qualname__", type(judge).__qualname__))
+    route += (one.lm.model for name, one in program.named_predictors() if one.lm and name.startswith("evaluator"))
     key = digest(*route, program.overlays["evaluator"], kernel_hash(), *(case.fingerprint for case in cases))
     path = runtime_dir(home) / "cache" / "trust.json"
     try:
@@ -63,6 +64,7 @@ def trust(
     except HsiError:  # the check is simply made again
         known = {}
     if key not in known:
+        program = program.with_lms(lambda lm: chat_lm(lm, meter, counted_as="check"))
 
         def verdict(case: Case) -> str:
             return str(program(**case.inputs).get("verdict"))

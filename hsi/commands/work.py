@@ -70,7 +70,8 @@ class Work(Desk):
         self._meter = Meter(budget.calls, budget.tokens, budget.minutes)
         self._check_meter = Meter(minutes=budget.minutes)  # a small budget must not keep the check from ever ending
         self.overlays = self.overlays.under(kernel_hash())
-        self._program = self.program or SelfImprovement(self.overlays.texts, context_chars(self.settings))
+        self._unmetered = self.program or SelfImprovement(self.overlays.texts, context_chars(self.settings))
+        self._program = self._unmetered.with_lms(lambda lm: chat_lm(lm, self._meter))
         self._refusals: list[tuple[int, str]] = []
         self._chats = 0
         self._heard, self._feedback_mark = 0, 0
@@ -169,7 +170,7 @@ class Work(Desk):
     @cached_property
     def _trust(self) -> Trust:
         self.progress("checking the model's judgement")
-        result = trust(self.home, self.settings, self._program, self.chat, self._check_meter)
+        result = trust(self.home, self.settings, self._unmetered, self.chat, self._check_meter)
         if not result.earned:
             self.notices.append(f"{result.shortfall}, so its changes wait in the inbox")
         return result

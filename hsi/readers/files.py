@@ -8,9 +8,9 @@ from typing import Any
 
 from hsi.domain.errors import UsageError
 from hsi.domain.transcript import Transcript
+from hsi.domain.value import listed
 from hsi.host.history.rows import read_rows
 from hsi.host.history.speech import Speaker
-from hsi.domain.value import listed
 from hsi.readers.exports import Exports, is_session
 from hsi.readers.json_values import Found, json_values
 from hsi.readers.messages import chat_of, from_messages, is_message, rows_of

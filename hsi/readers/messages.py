@@ -68,7 +68,7 @@ def seconds(given: object) -> float:
             return at
     except (ValueError, TypeError, OverflowError, OSError):
         pass
-    raise UsageError(f"{str(given)!r:.40} is no time in the past; write it as 2026-06-15T12:00:00Z")
+    raise UsageError(f"{str(given)!r:.40} cannot be read as a time in the past; write it as 2026-06-15T12:00:00Z")
 
 
 def text_of(content: Any) -> str:
@@ -108,8 +108,8 @@ def _rows(message: Mapping[str, Any], at: float, open_calls: list[str]) -> Itera
     if role in ("tool", "function"):
         yield _result(message, content, at, open_calls)
         return
-    if role in ("user", "assistant") and "parts" in message and content is None:
-        raise UsageError("it has `parts` where OpenAI's form has `content`")
+    if role == "user" and "content" not in message:  # another form, whose words would be lost unnoticed
+        raise UsageError("it has no `content`")
     parts = [_plain(part) for part in content if not isinstance(part, str)] if isinstance(content, list | tuple) else []
     for part in (part for part in parts if part.get("type") in ("tool_result", "function_call_output")):
         yield _result(part, part.get("content", part.get("output")), at, open_calls)

@@ -121,7 +121,8 @@ def test_chats_that_state_db_has_too_are_read_once_at_any_age(home, tmp_path, mo
     add_chat(home, [said(TABS)], at=ago(1))
     files = [export(home, tmp_path / "export.jsonl"), save(tmp_path / "plain.jsonl", [OSLO], [METRIC], [TABS])]
     assert heard(files) == [OSLO, TABS]
-    monkeypatch.setattr(time, "time", lambda later=ago(-200): later)
+    later = ago(-200)
+    monkeypatch.setattr(time, "time", lambda: later)
     assert (heard(None), heard(files)) == ([], [])
     (home / "state.db").unlink()
     assert heard(files[0]) == []
@@ -204,6 +205,7 @@ def test_a_program_of_ones_own_runs_as_it_is_on_any_dspy_lm(home, server):
         {"planner": "Be bold."}, guards=[lambda change, _: "no tabs" * ("tabs" in change.diff)]
     )
     lm = dspy.LM("openai/local", api_base=server.base_url, api_key="none", cache=False)
+    program.editor.set_lm(lm.copy())  # whose calls count too
     result = hsi.improve(program=program, chat=lm)
     assert (entries(home, "user"), result.decisions[-1].reason) == ([METRIC], "no tabs")
     assert (result.usage.calls, "Be bold." in scripted.of("PlanChange")[0].system) == (len(server.requests), True)

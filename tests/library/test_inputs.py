@@ -107,7 +107,8 @@ def test_of_chats_with_no_date_the_last_one_given_wins():
         (["Hi"], "message 1: an object was expected"),
         ("Hi", "must be a list"),
         ([said(7)], "message 1: its content must be text"),
-        ([said("Hi", timestamp="01/02/2026")], "message 1: '01/02/2026' is no time"),
+        ([said("Hi", timestamp="01/02/2026")], "message 1: '01/02/2026' cannot be read as a time"),
+        ([{"role": "user", "text": "Hi"}], "message 1: it has no `content`"),
     ],
 )
 def test_a_wrong_message_is_named(messages, error):
