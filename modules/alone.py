@@ -34,6 +34,7 @@ def alone(flow: Flow, role: Role, evidence: Evidence, decision: Decision, change
             case "memory_gap_extractor":
                 return _reviewed(flow, evidence) if evidence.note else _extracted(flow, evidence)
             case "target_resolver":
+                lesson = as_lesson(lesson)  # which gives it an id, if it has none
                 target = _answered(role, flow.resolver([lesson], knowledge).targets.get(lesson.id))
                 return dspy.Prediction(resolution=target.resolution, match=target.match)
             case "planner":

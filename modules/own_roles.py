@@ -6,20 +6,55 @@ from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 import dspy
+import pydantic
 
+from hsi.domain.change import Change
+from hsi.domain.decision import Verdict
 from hsi.domain.errors import UsageError
+from hsi.domain.lesson import Bearing, Lesson
 from hsi.domain.roles import ROUTE_OF
-from hsi.modules.inputs import without_secrets
+from hsi.domain.value import Value
+from hsi.modules.inputs import as_lessons, without_secrets
+from hsi.modules.planner import Choice
 from hsi.modules.predict import asking
 from hsi.modules.role import RoleModule
+from hsi.modules.target_resolver import Resolved
+from hsi.store.files import first_problem
 
-# By role: what its answer must have, and what it may have.
-_ANSWERS: dict[str, tuple[str, dict[str, Any]]] = {
-    "memory_gap_extractor": ("lessons", {"bearings": ()}),
-    "target_resolver": ("targets", {}),
-    "planner": ("choices", {}),
-    "editor": ("change", {"retired": (), "problem": "", "prompt_chars": 0}),
-    "evaluator": ("verdict", {"reason": "it should not be saved", "holds_secret": False}),
+
+class _Found(Value):
+    lessons: tuple[Lesson, ...]
+    bearings: tuple[Bearing, ...] = ()
+
+
+class _Targets(Value):
+    targets: dict[str, Resolved]
+
+
+class _Choices(Value):
+    choices: dict[str, Choice]
+
+
+class _Draft(Value):
+    change: Change
+    retired: tuple[str, ...] = ()
+    problem: str = ""
+    prompt_chars: int = 0
+
+
+class _Review(Value):
+    verdict: Verdict
+    reason: str = "it should not be saved"
+    holds_secret: bool = False
+
+
+# By role. The first field is the one that an answer must have.
+_ANSWERS: dict[str, type[Value]] = {
+    "memory_gap_extractor": _Found,
+    "target_resolver": _Targets,
+    "planner": _Choices,
+    "editor": _Draft,
+    "evaluator": _Review,
 }
 
 
@@ -51,16 +86,28 @@ class OwnRole:
         role = self._kind.role
         with asking(role, ROUTE_OF[role]):
             answer = self._module(*map(_clean, given))
-        needed, optional = _ANSWERS[role]
-        if not isinstance(answer, dspy.Prediction | dict) or needed not in answer:
-            raise UsageError(f"the {role} must return a dspy.Prediction with `{needed}`, and returned {answer!r:.80}")
-        return dspy.Prediction(**optional | dict(answer.items()))
+        return _checked(role, answer)
 
     def __getattr__(self, name: str) -> Any:
         """A role's second job, such as reviewing entries, is left to ours unless it does that too."""
         found = getattr(self._module if hasattr(self._module, name) else self._ours, name)
         inherited = getattr(found, "__func__", None) is getattr(self._kind, name, None)
         return found if inherited or not callable(found) else lambda *given: found(*map(_clean, given))
+
+
+def _checked(role: str, answer: Any) -> dspy.Prediction:
+    fields = _ANSWERS[role].model_fields
+    needed = next(iter(fields))
+    if not isinstance(answer, dspy.Prediction | dict) or needed not in answer:
+        raise UsageError(f"the {role} must return a dspy.Prediction with `{needed}`, and returned {answer!r:.80}")
+    given = {name: value for name, value in answer.items() if value is not None or name == needed}
+    if needed == "lessons":
+        given[needed] = as_lessons(given[needed], turns=())  # a text is looked up in the chats
+    try:
+        typed = _ANSWERS[role].model_validate({name: given[name] for name in fields if name in given})
+    except pydantic.ValidationError as error:
+        raise UsageError(f"the {role}'s answer cannot be used ({first_problem(error)})") from error
+    return dspy.Prediction(**given | dict(typed))
 
 
 def _clean(value: Any) -> Any:

@@ -3,14 +3,14 @@
 import asyncio
 import copy
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import dspy
 
 from hsi.compat import transcript_of
 from hsi.domain.change import Change
 from hsi.domain.decision import Decision, Proposal
-from hsi.domain.errors import UsageError
+from hsi.domain.errors import UsageError, nearest_word
 from hsi.domain.evidence import Evidence
 from hsi.domain.knowledge import Knowledge
 from hsi.domain.past import Past
@@ -72,8 +72,12 @@ class SelfImprovement(dspy.Module):
         editor: AnyRole = None,
         evaluator: AnyRole = None,
         guards: Sequence[Guard] = (),
+        **misspelt: NoReturn,
     ) -> None:
         super().__init__()
+        for name in misspelt:
+            valid = (*KINDS, "overlays", "context_chars", "guards")
+            raise UsageError(f"SelfImprovement takes no `{name}`; {nearest_word(name, valid)}")
         self.context_chars, self.guards = context_chars, tuple(listed(guards))
         if not all(map(callable, self.guards)):
             raise UsageError("`guards` takes functions of a change and the knowledge")
@@ -82,6 +86,8 @@ class SelfImprovement(dspy.Module):
         for (role, kind), module in zip(KINDS.items(), given, strict=True):
             if isinstance(module, type) or not (module is None or callable(module)):
                 raise UsageError(f"`{role}` takes a module, as in {role}=hsi.{kind.__name__}(), and got {module!r:.80}")
+            if isinstance(module, dspy.Predict | dspy.ChainOfThought):
+                raise UsageError(f"`{role}` takes a whole role; a predictor goes in hsi.{kind.__name__}()'s `.predict`")
             setattr(self, role, kind(None, context_chars) if module is None else module)
         self._set(overlays or {})
 

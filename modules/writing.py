@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hsi.compat import lesson_in
 from hsi.domain.change import Change, Edit
 from hsi.domain.decision import STORED, Proposal
+from hsi.domain.errors import UsageError
 from hsi.domain.knowledge import STORES, Knowledge, Store
 from hsi.domain.lesson import Lesson
 from hsi.domain.past import Past
@@ -123,7 +124,10 @@ class Writing:
 
     def _problems(self, change: Change, proposal: Proposal, ignore_caps: bool = False) -> str:
         found = problems(change, proposal.decision, proposal.evidence, self.knowledge, ignore_caps=ignore_caps)
-        return "; ".join(found or filter(None, (guard(change, self.knowledge) for guard in self.guards)))
+        objections: Sequence[str | None] = found or [guard(change, self.knowledge) for guard in self.guards]
+        if not all(isinstance(one, str | None) for one in objections):  # True might mean either
+            raise UsageError("a guard must return why it objects, or None")
+        return "; ".join(filter(None, objections))
 
     def _fit(self, proposal: Proposal, change: Change) -> Proposal:
         """In a full store: make room, else use the external provider, else let the fact wait."""

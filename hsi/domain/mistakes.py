@@ -35,7 +35,7 @@ def _said(problem: ErrorDetails, model: type[BaseModel]) -> str:
         case "tuple_type" | "list_type":
             return f"it takes a list, and not {type(given).__name__}; put even one item in [ ]"
         case "model_type" if fields := _fields_at(model, place):
-            return f"it takes a {context['class_name']} or its fields ({', '.join(fields)}), and not {given!r:.40}"
+            return f"it takes `{context['class_name']}` or its fields ({', '.join(fields)}), and not {given!r:.40}"
     return problem["msg"].removeprefix("Value error, ")
 
 

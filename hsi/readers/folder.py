@@ -2,19 +2,19 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from hsi.domain.errors import UsageError
 from hsi.domain.knowledge import DELIMITER, Knowledge, Memory, Protection, Skill, Store, front_matter
+from hsi.domain.value import listed
 from hsi.host.knowledge.skill_files import Folder, Tree, printable, read_bytes, read_scripts, sort_files
 
 
 def from_folder(folder: str | os.PathLike[str], memory: Memory, user: Memory, **more: Any) -> Knowledge:
-    root = Path(folder).expanduser().absolute()
-    if not root.is_dir():
+    if not isinstance(folder, str | os.PathLike) or not (root := Path(folder).expanduser().absolute()).is_dir():
         raise UsageError(f"{folder} is not a folder; give the one that holds the skills' own folders")
     tree = Tree(str(root))
     skills = sorted(map(_skill, tree.folders), key=lambda skill: skill.name)
@@ -26,7 +26,9 @@ def from_folder(folder: str | os.PathLike[str], memory: Memory, user: Memory, **
     sizes = {store: len(DELIMITER.join(entries)) for store, entries in stores.items()}
     caps = {store: cap + sizes[store] * (sizes[store] > cap) for store, cap in Knowledge().limits.items()}
     found = {"skills": skills, "taken_names": sorted(map(printable, taken))}
-    return Knowledge.model_validate({**found, **stores, **more, "limits": caps | more.get("limits", {})})
+    limits = more.get("limits", {})
+    more["limits"] = {**caps, **limits} if isinstance(limits, Mapping) else limits
+    return Knowledge.model_validate({**found, **stores, **more})
 
 
 def _skill(folder: Folder) -> Skill:
@@ -60,5 +62,7 @@ def _entries(given: Memory) -> tuple[str, ...]:
         except OSError as error:
             raise UsageError(f"cannot read {given}: {error.strerror}; give a file, or a list of entries") from None
     else:
-        entries = given or ()
+        entries = listed(given)
+    if not all(isinstance(entry, str) for entry in entries):
+        raise UsageError("`memory` and `user` each take a file, or a list of texts")
     return tuple(dict.fromkeys(entry.strip() for entry in entries if entry.strip()))

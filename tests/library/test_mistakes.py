@@ -6,11 +6,13 @@ import re
 import dspy
 import pydantic
 import pytest
+from conftest import ROOT
 from scripted import Scripted
 
 import hsi
 from hsi.surface.cli import main
 
+CLOCK = "Always use the 24-hour clock."
 BACKUP = {"name": "backup", "description": "Back up.", "body": "Run `tar`.\n"}
 CASE = {
     "id": "a",
@@ -84,7 +86,7 @@ def test_every_place_can_be_untouched(place, result):
         (lambda: hsi.Transcript(turns=[{"speaker": "user", "content": "x"}]), "no such field"),
         (lambda: hsi.Knowledge(limits={"USER": 5}), "did you mean 'user'"),
         (lambda: hsi.Knowledge(memory="Uses zsh."), "it takes a list, and not str"),
-        (lambda: hsi.Knowledge(skills=["backup"]), "it takes a Skill or its fields (name, "),
+        (lambda: hsi.Knowledge(skills=["backup"]), "it takes `Skill` or its fields (name, "),
         (lambda: hsi.Skill(name="x", body=["y"]), "`body` takes text"),
     ],
 )
@@ -112,6 +114,19 @@ def test_what_is_left_out_is_completed():
 def program():
     with dspy.context(lm=hsi.model(Scripted({"clock": "user"}))):
         yield hsi.SelfImprovement()
+
+
+def learned(**parts):
+    return hsi.SelfImprovement(**parts).learn(CLOCK)
+
+
+def test_a_role_of_ones_own_may_answer_with_dicts_and_texts(program):
+    result = learned(
+        memory_gap_extractor=lambda: {"lessons": CLOCK},
+        planner=lambda offers: {"choices": {offers[0].evidence.id: {"action": "mutate_memory", "reason": "So."}}},
+        editor=lambda: {"change": {"kind": "add", "target": "user", "edits": [{"place": "user", "after": CLOCK}]}},
+    )
+    assert (len(result.proposals), result.knowledge.user) == (1, (CLOCK,))
 
 
 def test_one_item_or_a_dict_will_do_for_a_list_of_values(program, tmp_path):
@@ -146,6 +161,14 @@ def test_one_item_or_a_dict_will_do_for_a_list_of_values(program, tmp_path):
         (lambda program: program.learn(3), "`chats` is not a valid"),
         (lambda program: program(evidence="Hi.", role="planner"), "`evidence` is not a valid"),
         (lambda program: program.write("Hi.", {}), "`planned` is not a valid"),
+        (lambda program: hsi.SelfImprovement(planer=hsi.Planner()), "did you mean 'planner'"),
+        (lambda program: hsi.SelfImprovement(evaluator=dspy.Predict("a -> verdict")), "takes a whole role"),
+        (lambda program: learned(guards=lambda change, knowledge: False), "why it objects, or None"),
+        (lambda program: learned(evaluator=lambda: {"verdict": "Accept"}), "did you mean 'accept'"),
+        (lambda program: learned(editor=lambda: {"change": CLOCK}), "it takes `Change`"),
+        (lambda program: learned(planner=lambda: {"choices": []}), "planner's answer cannot be used"),
+        (lambda program: hsi.Knowledge.from_folder(["skills"]), "is not a folder"),
+        (lambda program: hsi.Knowledge.from_folder(ROOT / "skills", memory={"shell": "zsh"}), "a list of texts"),
         (lambda program: hsi.feedback("acept", "beef"), "did you mean 'accept'"),
         (lambda program: hsi.feedback("accept", ["beef"]), "one text"),
     ],

@@ -31,7 +31,7 @@ class Teachable(Scripted):
         def option(question):
             return None if RULE in question.system and "Invoices" in question.user else "skip"
 
-        super().__init__({"Invoices": "machine"}, option=option, PlanChange={"reasoning": "So."})
+        super().__init__({"Invoices": "machine"}, option=option, PlanChange={"reasoning": "So.", "plan": "So."})
         self.reflections, self.messages = [], []
 
     def reply(self, messages):
