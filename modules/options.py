@@ -47,7 +47,7 @@ def lesson_options(lesson: Lesson, target: Resolved | None) -> Offer | Proposal:
     """`target` is None for a lesson that no skill could hold."""
     if target and target.resolution == "skip_noise" and target.name and not lesson.entry:
         # One chat cannot tell a glitch from a pitfall that keeps coming back, but the next one can.
-        lesson = lesson if lesson.kept else lesson.model_copy(update={"sure": "hint"})
+        lesson = lesson if lesson.kept else lesson.model_copy(update={"sure": "hint", "glitch": True})
         target = Resolved(resolution="unresolved", name=target.name)
     ended = about(lesson)
     base = ended.decision.model_copy(update={"operation": "memory_to_skill" if lesson.entry else None})

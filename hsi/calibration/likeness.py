@@ -47,6 +47,8 @@ def stopped_by(proposal: Proposal) -> Role:
     decision, lesson = proposal.decision, proposal.decision.lesson
     if decision.action not in ("skip", "defer"):
         return "evaluator" if proposal.reason.startswith("the evaluator") else "editor"
+    if lesson and lesson.glitch:
+        return "target_resolver"
     if not lesson or lesson.sure == "hint" or proposal.bucket == "block":
         return "memory_gap_extractor"
     unplaced = lesson.scope in ("job", "project") and not (decision.skill or proposal.unmatched or proposal.hint)

@@ -40,6 +40,7 @@ class Lesson(Shown, Value):
     reread: bool = False  # from a chat that release 0.1.0 had reviewed
     imported: float = 0.0  # when a run was handed its chat, which may be of any age
     joins: tuple[str, ...] = ()  # the ids of other lessons that are part of this one
+    glitch: bool = False  # a hint only because the resolver took it for one
     kept: bool = False  # the user asked for it to be written, in its last turn
     repeated_in: tuple[str, ...] = ()  # the chats that had it again before any run had read the first
     missed: tuple[Missed, ...] = ()  # where they had said it before, as a model reads it
