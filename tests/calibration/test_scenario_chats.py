@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 from hsi.calibration.scenarios import Scenario
+from hsi.domain.knowledge import Knowledge
 from hsi.host.history.sessions import read_sessions
 from hsi.host.sample import build_home
+from hsi.sources.gather import gather
 
 UNTIL = 1_800_000_000.0
 
@@ -44,7 +46,8 @@ def test_a_scenarios_chats_are_those_that_improve_reads(home, unset):
     build_home(home, SCENARIO | unset, until=UNTIL)
     chats = Scenario.model_validate(SCENARIO | unset).chats_until(UNTIL)
     assert chats == list(read_sessions(home, 0))
-    assert len(chats) == 3 and "q7Zr" not in repr(chats)
+    shown = repr(gather(chats, Knowledge()).chats)
+    assert (len(chats), "password=" in shown, "q7Zr" in shown) == (3, True, False)
 
 
 def test_they_are_read_without_hermes():
