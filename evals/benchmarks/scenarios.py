@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from evals.benchmarks.scoring import Review, Score, read_files, score, summary
+from evals.benchmarks.scoring import Files, Review, Score, read_files, score, summary
 from hsi.host.sample import build_home, days_back
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -76,6 +76,11 @@ def run(path: Path, setup: Setup, only: Sequence[str] = (), jobs: int = 1, out: 
 
 
 def play(raw: dict[str, Any], setup: Setup) -> Score:
+    return score(raw, *reviewed(raw, setup))
+
+
+def reviewed(raw: dict[str, Any], setup: Setup) -> tuple[Files, Files, Review]:
+    """The files of the scenario's home, before and after the review."""
     command = ["hsi", "improve", "--json"]
     if setup.reviewer == "hermes":
         command = ["evals.benchmarks.hermes_review", setup.base_url, setup.model, str(len(raw["sessions"]))]
@@ -87,7 +92,7 @@ def play(raw: dict[str, Any], setup: Setup) -> Score:
         build_home(home, raw, setup.base_url, setup.model, settings=_settings(raw, setup), **options)
         before = read_files(home)
         review = _review(home, setup, command)
-        return score(raw, before, read_files(home), review)
+        return before, read_files(home), review
 
 
 def _settings(raw: dict[str, Any], setup: Setup) -> dict[str, Any]:

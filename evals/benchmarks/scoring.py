@@ -71,12 +71,16 @@ class Score:
     def page(self) -> str:
         lines = [f"===== {self.line()}", *(f"fails: {why}" for why in self.failing)]
         lines += [f"{'kept' if kept else 'lost'}: {lesson}" for lesson, kept in self.repeats]
-        lines += ["", self.diff or "Nothing was written.", ""]
+        return "\n".join([*lines, *self.details()])
+
+    def details(self) -> list[str]:
+        """What was written, and every decision."""
+        lines = ["", self.diff or "Nothing was written.", ""]
         for proposal in self.review.proposals:
             lines.append(f"[{proposal['bucket']}] {proposal.get('target', '')}: {proposal['reason']}")
             shown = [proposal.get("evidence"), proposal["bucket"] != "apply" and proposal.get("diff")]
             lines += [f"    {line}" for text in shown if text for line in str(text).splitlines()]
-        return "\n".join([*lines, f"runs: {self.review.runs}; tokens: {dict(self.review.tokens)}", ""])
+        return [*lines, f"runs: {self.review.runs}; tokens: {dict(self.review.tokens)}", ""]
 
 
 def read_files(home: Path) -> Files:
@@ -87,7 +91,7 @@ def read_files(home: Path) -> Files:
 
 
 def score(raw: dict[str, Any], before: Files, after: Files, review: Review) -> Score:
-    old, new = _stored(before), _stored(after)
+    old, new = stored(before), stored(after)
 
     def judge(expect: dict[str, Any]) -> tuple[str, str]:
         was, now = (Scenario.model_validate({"id": "", "sessions": [], "expect": expect, **s}) for s in (old, new))
@@ -146,7 +150,7 @@ def _diff(name: str, before: Files, after: Files) -> list[str]:
     return list(difflib.unified_diff(old, new, f"a/{name}", f"b/{name}", lineterm=""))
 
 
-def _stored(files: Files) -> dict[str, Any]:
+def stored(files: Files) -> dict[str, Any]:
     """As a scenario's `memory`, `user` and `skills`."""
     entries = {store: files.get(name, "").split("\n§\n") for store, name in STORES.items()}
     stores = {store: [entry.strip() for entry in found if entry.strip()] for store, found in entries.items()}
