@@ -62,6 +62,8 @@ def _cpu(work: Callable[[], object], rounds: int = 3, who: int = resource.RUSAGE
 
 
 def peak_megabytes() -> float:
+    if sys.platform == "linux":  # where `ru_maxrss` starts at the parent's peak
+        return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
 
 
