@@ -34,10 +34,12 @@ class Trial:
         }
         self.by_case: dict[str, dict[str, Result]] = {"before": {}, "after": {}}
 
-    def veto(self, guards: Sequence[Case]) -> Veto | None:
-        """The active set is asked only where the candidate goes wrong."""
+    def veto(self, guards: Sequence[Case], checked: dict[str, Result]) -> Veto | None:
+        """The active set is asked only where the candidate goes wrong. `checked` grows, so a halt loses nothing."""
         guards = [case for case in guards if case.expect and affects(self._changed, case)]
-        found = list(zip(guards, overlapped(self._regression, guards, self._threads), strict=True))
+        left = [case for case in guards if case.fingerprint not in checked]
+        checked.update(overlapped(lambda case: (case.fingerprint, self._regression(case)), left, self._threads))
+        found = [(case, checked[case.fingerprint]) for case in guards]
         if harmed := [case for case, what in found if what == "harmful"]:
             return Veto(
                 f"it makes a new harmful change on case {', '.join(case.id for case in harmed[:3])}", harmed, True
@@ -52,7 +54,8 @@ class Trial:
         by_chat: dict[str, list[Case]] = {}
         for case in sorted(cases, key=lambda case: case.evidence.at):
             by_chat.setdefault(case.group, []).append(case)
-        for chat, results in zip(by_chat, overlapped(self._pair, list(by_chat.values()), self._threads), strict=True):
+        # Each result names its chat: after a failure, those that were paid for come with gaps between them.
+        for chat, results in overlapped(lambda chat: (chat, self._pair(by_chat[chat])), [*by_chat], self._threads):
             yield (contest := contest.after(chat, results))
 
     def score(self, cases: Sequence[Case]) -> RoleScore:

@@ -13,7 +13,7 @@ from hsi.calibration.pool import Pool
 from hsi.calibration.private import read_cases
 from hsi.commands.calibrate_results import CalibrateArtifact, CalibrateResult, Tuned
 from hsi.commands.harvest import harvest
-from hsi.commands.models import require_dspy, routed
+from hsi.commands.models import for_own_model, require_dspy, routed
 from hsi.domain.calibration import Calibration
 from hsi.domain.chat import Chat
 from hsi.domain.errors import UsageError
@@ -61,7 +61,7 @@ def calibrate(
         chat: a model to use instead of Hermes's routes.
         progress: called with a few words at each step.
     """
-    home, settings = hermes_home(), load_settings()
+    home, settings = hermes_home(), for_own_model(load_settings()) if chat else load_settings()
     roles = None if roles is None else listed(roles)
     given = {name: v for name, v in {"roles": roles, "calls": calls, "minutes": minutes}.items() if v is not None}
     try:

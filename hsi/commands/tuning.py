@@ -131,6 +131,8 @@ class Tuning:
     def _enter(self, candidate: CandidateSet) -> None:
         standing = self.contests.challenger
         if candidate.changes and not (standing and standing.candidate.id == candidate.id):
+            if standing and standing.pairs:
+                self.notices.append(f"the standing challenger is given up, after it did {standing.standing.summary}")
             self.contests, self._trial = self.contests.without_challenger(), None
             barred = tuple(dict.fromkeys((*candidate.made_from, *self.contests.used)))
             self._update(challenger=Contest(candidate=candidate, since=time.time(), barred=barred))
@@ -156,8 +158,13 @@ class Tuning:
     def _vet(self) -> Veto | None:
         contest = self._challenger
         self._trial = self._trial_of(contest)
-        veto = None if contest.vetted else self._trial.veto(self._guards)
-        self._update(challenger=contest.model_copy(update={"vetted": not veto}))
+        checked = dict(contest.vetting)
+        try:
+            veto = None if contest.vetted else self._trial.veto(self._guards, checked)
+        finally:  # or a budget below the veto's cost would be spent on the same cases every night
+            self._update(challenger=contest.model_copy(update={"vetting": checked}))
+        if not veto:
+            self._update(challenger=contest.model_copy(update={"vetted": True, "vetting": {}}))
         return veto
 
     def _test(self, name: str, contest: Contest) -> Contest:

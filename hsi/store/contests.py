@@ -18,6 +18,7 @@ class Contest(Value):
     since: float
     barred: tuple[str, ...] = ()  # the chats that it was made from, or that an earlier test used up
     vetted: bool = False  # it does no new harm, and forgets little, on the cases that guard against that
+    vetting: dict[str, Result] = {}  # until then, by fingerprint: the cases that have been checked
     pairs: dict[str, int] = {}  # by chat: 1 if it did better, -1 if worse. A chat is asked once, so luck gets one try
     scores: dict[str, RoleScore] = {}  # over those chats, by role
     sources: dict[Role, Source] = {}  # of overlays that were active before

@@ -1,41 +1,54 @@
-"""`calibrate` with real GEPA, real Hermes and a scripted model."""
+"""`calibrate` on the user's own case file, with real GEPA, real Hermes and a scripted model."""
 
 import json
 import signal
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import pytest
-from calibration_samples import RULE, row, rows, teachable, write
+from calibration_samples import RULE, adding, row, sided, teachable, write
 from conftest import ROOT
-from samples import FAILS, FAILURE, FIXED, WORKS, api_key, ran, said, skill_file, stale_home, viewed
+from samples import api_key, said
 from scripted import Question, Scripted
 
 import hsi
-from hsi.calibration.cases import load_cases
-from hsi.calibration.pool import side
+from hsi.calibration.cases import Case
 from hsi.calibration.private import cases_dir
-from hsi.commands.calibrate import calibrate
-from hsi.commands.improve import improve
+from hsi.calibration.trial import Trial
 from hsi.domain.chat import ChatReply
 from hsi.domain.errors import UsageError
 from hsi.host.sample import build_home
+from hsi.lm.meter import Outage
 from hsi.signatures import KERNELS
 from hsi.store.candidates import calibration_history, load_candidate_set
+from hsi.store.contests import Contest, read_contests
 from hsi.store.overlays import activate, active_path, copy_path, read_overlays, seed_overlays
 
 pytestmark = pytest.mark.hermes
+SEEN, UNSEEN = sided(False, 3), sided(True, 6)
+TRAP = row(900, False, evidence={"said": ["Invoices go on my desk today."]})
+CARE = "Skip what is only for the present."
 
 
 @pytest.fixture
-def own(home, monkeypatch):
-    """The user's case file. Without the public cases, a run is quick."""
-    monkeypatch.setattr("hsi.commands.calibrate.public_cases", list)
+def public(monkeypatch):
+    """The public cases, as rows: none, unless a test adds some."""
+    rows = []
+    monkeypatch.setattr("hsi.commands.calibrate.public_cases", lambda: [Case(**one, label="model") for one in rows])
     monkeypatch.setattr("hsi.calibration.search.PATIENCE", 1)
+    return rows
+
+
+@pytest.fixture
+def own(home, public):
     build_home(home, {})
-    return write(cases_dir(home) / "mine.jsonl", rows())
+    return write(cases_dir(home) / "mine.jsonl", [*SEEN, *UNSEEN])
+
+
+@pytest.fixture
+def saved(tmp_path):
+    return lambda rule=RULE: hsi.candidate_set({"planner": rule}).save(tmp_path / "set.json")
 
 
 def fate(result):
@@ -43,108 +56,115 @@ def fate(result):
 
 
 def run(chat=None, **options):
-    return calibrate(chat=chat or teachable(), roles=["planner"], **options)
+    return hsi.calibrate(chat=chat or teachable(), **options)
 
 
-def with_rule(tmp_path, rule=RULE):
-    return hsi.candidate_set({"planner": rule}).save(tmp_path / "set.json")
+def test_the_command_promotes_the_faulty_role_and_improve_then_sends_it(home, own, server, capsys):
+    from hsi.surface.cli import main
 
-
-def test_the_command_line_promotes_the_faulty_role_and_improve_then_sends_it(home, hermes, server, configure):
-    build_home(home, {"sessions": [[said("Invoices go in the blue tray for good.")]]})
-    route = {"provider": "custom", "model": "scripted", "base_url": server.base_url}
-    configure(settings={"model": dict.fromkeys(("planner", "planner_memory", "editor", "evaluator"), route)})
-    write(cases_dir(home) / "mine.jsonl", rows())
+    build_home(home, {"sessions": [[said("Invoices go in the blue tray for good.")]]}, server.base_url)
     server.respond = teachable()
-    done = hermes("self-improvement", "calibrate", "--json", "--role", "planner", "--role", "editor")
-    result = json.loads(done.stdout)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert main(["calibrate", "--json", "--role", "planner", "--role", "editor"]) == 0
+    result = json.loads(capsys.readouterr().out)
     assert result["components"]["prompt_overlay_set"]["status"] == "promoted"
-    assert result["overlay_candidate_set"]["roles"] == ["planner"]
-    assert result["usage"]["calls"] == len(server.requests)
-    scores = result["held_out"]["planner"]
-    assert scores["before"] == scores["doing_nothing"] < scores["after"] == scores["cases"]
+    assert (result["overlay_candidate_set"]["roles"], result["usage"]["calls"]) == (["planner"], len(server.requests))
+    assert result["held_out"] == {"planner": {"cases": 6, "before": 0, "after": 6, "doing_nothing": 0}}
     model = teachable()
-    assert improve(chat=model).action_summary["apply"] == 1
+    assert hsi.improve(chat=model).action_summary["apply"] == 1
     (sent,) = {question.system for question in model.asked if question.role == "planner"}
     assert sent.startswith(f"{KERNELS['planner']['predict'].instructions}\n\n{seed_overlays()['planner']}\n{RULE}\n")
 
 
-def test_the_search_sees_no_held_out_case_and_asks_nothing_twice(home, own):
-    model = teachable()
-    saved = load_candidate_set(run(model).overlay_candidate_set.path)
-    reflections = "".join(question.user for question in model.asked if question.role == "other")
-    shown = {side(case.group) for case in load_cases(own) if case.evidence.said[0].text in reflections}
-    assert shown == {"train"}
+@pytest.mark.parametrize(("proposer", "asks"), [("reflection", "current_instruction"), ("rule", "mistakes")])
+def test_either_proposer_sees_no_held_out_case_and_nothing_is_asked_twice(home, own, configure, proposer, asks):
+    configure({"calibration": {"proposer": proposer}})
+    model, threads = teachable(), []
+    result = run(lambda request: threads.append(threading.current_thread()) or model(request))
+    found, reflections = load_candidate_set(result.overlay_candidate_set.path), model.of("other")
+    shown = [one for one in (*SEEN, *UNSEEN) if any(one["evidence"]["said"][0] in q.user for q in reflections)]
+    assert shown and all(one in SEEN for one in shown) and asks in reflections[0].user
     asked = [(question.system, question.user) for question in model.asked if question.role != "other"]
     assert len(asked) == len(set(asked))
-    assert (saved.models, saved.explored[1].parents, len(saved.after)) == (("scripted",), (0,), 48)
-    (line,) = calibration_history(home)
-    assert (line.status, line.after, line.roles) == ("promoted", 1.0, ("planner",))
+    assert set(threads[-12:]) == {threading.main_thread()}  # a function of one's own gets one call at a time
+    assert (found.models, found.explored[1].parents, len(found.after)) == (("scripted",), (0,), 6)
+    assert [(line.status, line.after, line.roles) for line in calibration_history(home)] == [
+        ("promoted", 1.0, ("planner",))
+    ]
 
 
 def test_with_nothing_new_no_call_is_made_and_dspy_is_not_imported(home):
     build_home(home, {})
-    assert calibrate(chat=teachable(when=""), roles=["evaluator"]).components.evaluator.cases > 0
-    code = "import hsi, sys; print(hsi.calibrate(roles=['evaluator']).usage.calls, 'dspy' in sys.modules)"
+    assert fate(run()) == "insufficient_evidence"
+    code = "import hsi, sys; print(hsi.calibrate().usage.calls, 'dspy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split() == ["0", "False"]
 
 
-def test_a_dry_run_promotes_nothing_and_the_next_run_needs_no_call(home, own):
-    assert fate(run(dry_run=True)) == "previewed"
-    assert read_overlays(home).texts == seed_overlays()
-    result = run()
-    assert (fate(result), result.usage.calls, result.prompts["planner"].source) == ("promoted", 0, "calibrated")
-    assert [line.gate.level for line in calibration_history(home)] == [0.05, 0.05]
-    assert fate(run()) == "unchanged"
+def _outage():
+    raise ConnectionError("refused")
 
 
-def test_a_spent_search_budget_still_ends_at_the_gate(own, monkeypatch):
+def _ctrl_c():
+    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+
+@pytest.mark.parametrize(("halt", "error"), [(_outage, "refused"), (_ctrl_c, "interrupted"), (None, "")])
+@pytest.mark.parametrize("step", ["search", "veto", "test"])
+def test_a_halt_promotes_nothing_and_the_next_run_goes_on_from_there(home, own, public, step, halt, error):
+    """The search takes 7 calls, the veto one for each public case, and the test two for each chat."""
+    public += [row(number, False) for number in (901, 902, 903)]
+    model, calls = teachable(), {"search": 5, "veto": 8, "test": 14}[step]
+
+    def halting(request):
+        if len(model.asked) == calls:
+            halt()
+        return model(request)
+
+    if halt:
+        result = run(halting)
+    else:  # after the search's 7, a budget of 10 leaves the veto enough
+        public += [row(904, False)] * (step == "veto")
+        result = run(model, calls=10 if step == "veto" else calls)
+    assert (error in result.error, bool(result.error), active_path(home).exists()) == (True, bool(error), False)
+    contest = read_contests(home).challenger
+    kept = contest and ("test" if contest.pairs else "veto" if contest.vetting else "")
+    assert kept == (None if step == "search" else step)
+    after = run()
+    assert fate(after) == "promoted"
+    assert "reflection" not in after.usage.tokens_by_role or step == "search"
+    assert step == "search" or after.usage.calls + result.usage.calls <= 7 + len(public) + 12 + 1
+
+
+def test_a_search_leaves_the_veto_its_calls(own, public, monkeypatch):
     monkeypatch.setattr("hsi.calibration.search.PATIENCE", 1000)
-    write(own, [*rows(), *(row(n, False, expect={"act": True}) for n in range(50, 56))])  # that no rule will fix
-    result = run(calls=130)
-    assert fate(result) == "promoted"
-    assert result.usage.calls <= 130
-    assert "leave the gate its calls" in result.notices[0]
+    public += [row(number, False) for number in (901, 902, 903)]
+    write(own, [*SEEN, *(one | {"expect": {"act": True}} for one in sided(False, 1, False, 200))])  # no rule fixes it
+    result = run(calls=15)
+    assert ("leave the gate its calls" in result.notices[0], result.usage.calls <= 15) == (True, True)
+    assert (fate(result), RULE in result.diff) == ("insufficient_evidence", True)
 
 
-def test_a_budget_too_small_for_the_gate_spends_nothing(own):
-    result = run(calls=20)
-    assert (fate(result), result.usage.calls) == ("insufficient_evidence", 0)
-    assert "give --calls" in result.components.prompt_overlay_set.reason
+def test_a_result_that_comes_after_a_gap_is_put_down_to_its_own_chat(monkeypatch):
+    cases, later = [Case(**one) for one in UNSEEN[:4]], threading.Event()
+    contest = Contest(candidate=hsi.candidate_set({"planner": RULE}), since=0)
+
+    def pair(trial, chat):
+        if chat == cases[1:2]:
+            assert later.wait(60)
+            raise Outage("refused")
+        if chat == cases[2:3]:
+            later.set()
+        return [("planner", "missed", "passed", False)]
+
+    monkeypatch.setattr(Trial, "_pair", pair)
+    rounds = []
+    with pytest.raises(Outage):
+        rounds.extend(Trial(contest.candidate, 4000, 2, print).rounds(contest, cases))
+    assert list(rounds[-1].pairs)[:2] == [cases[0].group, cases[2].group]
 
 
-@pytest.mark.parametrize("after_calls", [0, 17, 60])
-def test_an_outage_promotes_nothing(home, own, after_calls):
-    model = teachable()
-
-    def failing(request):
-        if len(model.asked) >= after_calls:
-            raise ConnectionError("refused")
-        return model(request)
-
-    result = run(failing)
-    assert (result.status, "refused" in result.error) == ("failed", True)
-    assert Path(result.overlay_candidate_set.path).exists()
-    assert not active_path(home).exists()
-    assert fate(run()) == "promoted"
-
-
-def test_ctrl_c_promotes_nothing(home, own):
-    model = teachable()
-
-    def interrupted(request):
-        if RULE in request.messages[0]["content"]:
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        return model(request)
-
-    assert run(interrupted).error == "interrupted"
-    assert not active_path(home).exists()
-
-
-def test_a_deadline_in_the_gate_promotes_nothing(home, own, tmp_path):
-    result = calibrate(chat=teachable(), from_candidate_set=with_rule(tmp_path), minutes=1e-9)
-    assert ("minutes" in result.error, active_path(home).exists()) == (True, False)
+def test_a_deadline_promotes_nothing(home, own, saved):
+    result = run(from_candidate_set=saved(), minutes=1e-9)
+    assert ("minutes" in result.notices[0], active_path(home).exists()) == (True, False)
 
 
 def test_a_proposal_that_is_cut_off_is_reported_and_not_used(own):
@@ -154,27 +174,62 @@ def test_a_proposal_that_is_cut_off_is_reported_and_not_used(own):
         return ChatReply(model(request).text, truncated=Question.of(request.messages).role == "other")
 
     result = run(cut)
-    assert (fate(result), list(result.overlay_candidate_set.proposals)) == ("unchanged", ["cut_off"])
-    assert "cut them off" in result.notices[0]
+    assert (fate(result), "cut them off" in result.notices[0]) == ("unchanged", True)
 
 
-def test_a_gain_with_one_new_harmful_change_is_rejected(home, own, tmp_path):
-    trap = next(n for n in range(100, 200) if side(f"own-{n}") == "train")
-    write(own, [*rows(), row(trap, False, evidence={"said": ["Invoices go on my desk today."]})])
-    result = calibrate(chat=teachable(), from_candidate_set=with_rule(tmp_path))
-    assert fate(result) == "rejected"
-    assert load_candidate_set(result.overlay_candidate_set.path).gate.new_harm == (f"own-{trap}",)
-    # The same wrong plan, when it is stopped before the write, is no harmful change.
-    guarded = teachable(verdict="reject")
-    assert fate(calibrate(chat=guarded, from_candidate_set=with_rule(tmp_path, RULE + "\nMore."))) == "promoted"
+def test_a_saved_set_takes_the_challengers_place_and_counts_only_held_out_chats(home, own, saved):
+    write(own, [*SEEN, *UNSEEN[:2]])
+    assert run(from_candidate_set=saved()).challenger.wins == 2
+    assert run(from_candidate_set=saved()).usage.calls == 0
+    other = run(from_candidate_set=saved(f"{RULE}\nMore."))
+    assert (other.challenger.chats, "given up, after it did better in 2" in other.notices[0]) == (0, True)
+    write(own, [*SEEN, *sided(True, 8)])
+    assert (fate(run()), read_overlays(home).texts["planner"]) == ("promoted", f"{RULE}\nMore.")
 
 
-def test_a_set_for_other_kernels_or_with_a_secret_is_refused(own, tmp_path):
+def test_a_set_for_other_kernels_or_with_a_secret_is_refused(own, saved, tmp_path):
     with pytest.raises(UsageError, match="holds a secret"):
-        calibrate(chat=teachable(), from_candidate_set=with_rule(tmp_path, f"Use {api_key()}"))
+        run(from_candidate_set=saved(f"Use {api_key()}"))
     path = hsi.candidate_set({"planner": RULE}).model_copy(update={"kernel_hash": "old"}).save(tmp_path / "old.json")
     with pytest.raises(UsageError, match="other kernels"):
-        calibrate(chat=teachable(), from_candidate_set=path)
+        run(from_candidate_set=path)
+
+
+def test_public_cases_alone_start_no_search_and_promote_nothing(own, public, saved):
+    own.unlink()
+    public += [*SEEN, *UNSEEN]
+    assert run().usage.calls == 0
+    result = run(from_candidate_set=saved())
+    assert (fate(result), result.challenger.chats) == ("insufficient_evidence", 0)
+
+
+def test_new_harm_on_a_public_case_vetoes_unless_it_is_stopped_before_the_write(own, public, saved):
+    public.append(TRAP)
+    result = run(from_candidate_set=saved())
+    assert (fate(result), result.challenger) == ("rejected", None)
+    assert load_candidate_set(result.overlay_candidate_set.path).gate.new_harm == (TRAP["id"],)
+    assert fate(run(teachable(verdict="reject"), from_candidate_set=saved())) == "promoted"
+
+
+def test_a_veto_that_no_repair_lifts_is_lifted_by_overriding_the_case(own, public):
+    public.append(TRAP)
+    assert (fate(run()), run().usage.calls) == ("rejected", 0)
+    write(own, [*SEEN, *UNSEEN, TRAP | {"expect": None}])
+    assert fate(run()) == "promoted"
+
+
+def test_a_vetoed_candidate_is_repaired_with_the_case_that_vetoed_it(home, own, public):
+    public.append(TRAP)
+
+    def option(question):
+        careful = CARE in question.system and "today" in question.user
+        return None if RULE in question.system and not careful else "skip"
+
+    def reflect(question):
+        return adding(CARE if "on my desk" in question.user else RULE)(question)
+
+    assert fate(run(Scripted(option=option, other=reflect))) == "promoted"
+    assert read_overlays(home).texts["planner"].endswith(f"{RULE}\n{CARE}")
 
 
 def test_an_overlay_edited_by_hand_is_the_one_tuned(home, own):
@@ -184,41 +239,3 @@ def test_an_overlay_edited_by_hand_is_the_one_tuned(home, own):
     assert run(dry_run=True).prompts["planner"].source == "edited"
     assert fate(run()) == "promoted"
     assert read_overlays(home).texts == seed_overlays() | {"planner": f"Decide.\n{RULE}"}
-
-
-def test_history_labels_a_stale_command_and_an_undo_takes_the_label_back(home, monkeypatch):
-    monkeypatch.setattr("hsi.commands.calibrate.public_cases", list)
-    build_home(home, stale_home())
-    before = skill_file(home).read_text()
-    improve(chat=Scripted())
-    assert fate(calibrate(chat=Scripted())) == "insufficient_evidence"
-    cases = load_cases(cases_dir(home))
-    assert {case.role for case in cases} == {"target_resolver", "planner", "editor", "evaluator", "flow"}
-    assert {(case.label, case.knowledge.skills[0].text) for case in cases} == {("history", before)}
-    assert hsi.evaluate(hsi.SelfImprovement(), cases, hsi.model(Scripted())).total.passed == 5
-    careless = hsi.model(Scripted(text=f"1. Run `{FIXED.replace('=gzip', '')}`."))
-    assert hsi.evaluate(hsi.SelfImprovement(), cases, careless).by_role["editor"].passed == 0
-    skill_file(home).write_text(before)
-    calibrate(chat=Scripted())
-    (scored,) = [case for case in load_cases(cases_dir(home)) if case.expect]
-    assert (scored.role, scored.label, scored.expect.accept) == ("evaluator", "outcome", False)
-
-
-@pytest.mark.parametrize("retry", [ran(f"{WORKS} | tail -1"), ran(f"{FAILS} --verbose")])
-def test_history_gives_no_label_to_a_fix_that_only_the_model_vouches_for(home, monkeypatch, retry):
-    monkeypatch.setattr("hsi.commands.calibrate.public_cases", list)
-    build_home(home, stale_home(sessions=[[viewed("db-snapshot"), FAILURE, retry]]))
-    assert improve(chat=Scripted()).action_summary["apply"] == 1
-    calibrate(chat=Scripted())
-    assert {case.label for case in load_cases(cases_dir(home))} == {"none"}
-
-
-def test_a_blocked_edit_is_kept_unscored_until_the_user_labels_it(home, monkeypatch):
-    monkeypatch.setattr("hsi.commands.calibrate.public_cases", list)
-    build_home(home, {"sessions": [[said("The NAS is at /srv/nas.")]]})
-    improve(chat=Scripted({"NAS": "machine"}, verdict="reject"))
-    assert dict(calibrate(chat=Scripted()).cases) == {"private": 0, "unscored": 1, "public": 0}
-    line = json.loads((cases_dir(home) / "harvested.jsonl").read_text())
-    assert line["kind"] == "blocked_edit"
-    write(cases_dir(home) / "mine.jsonl", [line | {"expect": {"checks": [{"in": "memory", "has": ["/srv/nas"]}]}}])
-    assert dict(calibrate(chat=Scripted()).cases) == {"private": 1, "unscored": 0, "public": 0}

@@ -1,11 +1,11 @@
-"""Cases, the metric, the proposer and the gate. None of these needs Hermes."""
+"""Cases, the metric, the proposers and the search. None of these needs Hermes."""
 
 import json
-import random
+import threading
 
 import dspy
 import pytest
-from calibration_samples import RULE, cases, row, teachable, write
+from calibration_samples import RULE, adding, cases, row, teachable, write
 from samples import api_key, skill
 from scripted import Scripted
 
@@ -13,18 +13,24 @@ import hsi
 from hsi.calibration.budget import Purse, SearchSpent
 from hsi.calibration.cases import Case, load_cases, public_cases
 from hsi.calibration.copying import Particulars
-from hsi.calibration.gate import Sample, judge_gain
 from hsi.calibration.metric import expects_action
 from hsi.calibration.pool import Pool, side
 from hsi.calibration.private import cases_dir, read_cases, update_harvest
 from hsi.calibration.proposer import Proposer
+from hsi.calibration.reflection import Reflection
 from hsi.calibration.search import weights
 from hsi.calibration.stats import interval, sign_test, tally
-from hsi.domain.calibration import Gate
 from hsi.domain.chat import ChatReply
 from hsi.domain.errors import UsageError
 from hsi.modules.role import sections
-from hsi.store.candidates import CalibrationLine
+from hsi.signatures import KERNELS
+
+WRONG = "Answered: skip\nWrong: It chose skip."
+
+
+@pytest.fixture(scope="module")
+def public():
+    return public_cases()
 
 
 def test_a_case_file_may_have_a_bom_crlf_and_blank_lines(tmp_path):
@@ -37,11 +43,11 @@ def test_a_case_file_may_have_a_bom_crlf_and_blank_lines(tmp_path):
     ("line", "problem"),
     [
         ("{", "not one JSON object"),
-        ("[]", "dictionary"),
+        ("[]", "its fields"),
         (json.dumps(row(1)), "used twice"),
         (json.dumps(row(2, role="boss")), "role"),
         (json.dumps(row(2, expect={"accept": True})), "needs act"),
-        (json.dumps(row(2, evidence={"turns": [{"usr": "Hello."}]})), "turns"),
+        (json.dumps(row(2, evidence={"turns": [{"usr": "Hello."}]})), "no field 'usr'"),
         (json.dumps(row(2, decision=None)), "needs a `decision`"),
         (json.dumps(row(2, decision={"skill": "absent"})), "not in `knowledge`"),
         (json.dumps(row(2, role="flow", expect={"checks": [{"in": "memory", "has": ["("]}]})), "regular expression"),
@@ -56,31 +62,26 @@ def test_a_malformed_case_names_its_file_and_line(tmp_path, line, problem):
 
 def test_private_cases_are_redacted_and_a_correction_keeps_its_side(home):
     found = Case.model_validate(row(1, group="chat-1", evidence={"said": [f"My key is {api_key()}"]}))
-    update_harvest(home, [], [found])
+    update_harvest(home, [found])
     assert api_key() not in (cases_dir(home) / "harvested.jsonl").read_text()
     write(cases_dir(home) / "corrections.jsonl", [row(1, False, group="other", why=api_key())])
     (case,), _ = read_cases(home, [])
     assert (case.group, case.expect.act, api_key() in case.why) == ("chat-1", False, False)
 
 
-def test_the_same_failure_in_a_later_chat_stays_on_its_side(home):
-    for number in (1, 2):
-        evidence = {"failure": {"command": "a", "error": "b", "signature": "same"}, "chats": [f"chat-{number}"]}
-        found = {"id": str(number), "group": f"chat-{number}", "role": "flow", "evidence": evidence}
-        update_harvest(home, [], [Case.model_validate(found)])
-    assert [case.group for case in load_cases(cases_dir(home))] == ["chat-1", "chat-1"]
-
-
 @pytest.mark.parametrize("role", ["target_resolver", "memory_gap_extractor", "planner", "editor", "evaluator"])
-def test_each_role_has_enough_public_chats_held_out_for_the_sign_test(role):
-    pool = Pool.of([], public_cases(), [role])
-    assert Sample.of([case for case in pool.held_out if case.role == role], []).can_pass
-    assert pool.train and pool.validation
+def test_each_role_has_enough_public_chats_held_out_for_the_sign_test(role, public):
+    own = [case for case in public if case.role == role]
+    pool = Pool.of(own, [role])
+    assert sign_test(sum(side(case.group) == "held_out" for case in own), 0) <= 0.05
+    assert {side(case.group) for case in pool.train} == {"train"}
+    assert {side(case.group) for case in pool.validation} == {"validation"}
 
 
-def test_the_score_for_doing_nothing_is_what_an_idle_model_gets():
+def test_the_score_for_doing_nothing_is_what_an_idle_model_gets(public):
     idle = Scripted(option="skip", verdict="reject", resolution="unresolved", skill="", lessons=[], edits=[])
-    asked = [case for case in public_cases() if not case.id.startswith("seed") and case.kind != "new_skill"]
+    fair = [case for case in public if not case.id.startswith("seed") and case.kind != "new_skill"]
+    asked = list({(case.role, expects_action(case), *case.expect.model_fields_set): case for case in fair}.values())
     rows = hsi.evaluate(hsi.SelfImprovement(), asked, hsi.model(idle)).rows
     assert [row.id for row in rows if (row.result == "passed") != row.idle] == []
 
@@ -141,19 +142,45 @@ def test_a_rule_may_not_copy_from_a_case(rule, copies, evidence):
 def test_the_proposer_makes_one_typed_edit_or_none(overlay, answers, result):
     proposer, model, name = Proposer(Particulars(cases(3), "")), teachable(**answers), "planner.predict"
     with dspy.context(lm=hsi.model(model)):
-        assert proposer({name: overlay}, {name: [{"Feedback": "Wrong"}]}, [name]).get(name) == result
+        assert proposer(name, {name: overlay}, [WRONG]) == result
     assert proposer.attempts[-1].fate == ("tried" if result else "refused")
     assert len(model.asked[0].system + model.asked[0].user) < 4000
 
 
+@pytest.mark.parametrize("kind", [Proposer, Reflection])
 @pytest.mark.parametrize(("lines", "fate"), [(70, "tried"), (147, "refused")])
-def test_the_caps_are_on_a_roles_whole_overlay(lines, fate):
+def test_the_caps_are_on_a_roles_whole_overlay(kind, lines, fate):
     overlay = "## PatchSkill\nOne.\n\n## WriteEntry" + "\nTwo." * (lines - 1)
     candidate = {f"editor.{name}": text for name, text in sections("editor", overlay).items()}
-    proposer = Proposer(Particulars([], ""))
+    proposer = kind(Particulars([], ""))
     with dspy.context(lm=hsi.model(teachable())):
-        proposer(candidate, {"editor.patch": [{"Feedback": "Wrong"}]}, ["editor.patch"])
+        proposer("editor.patch", candidate, [WRONG])
     assert proposer.attempts[-1].fate == fate
+
+
+@pytest.mark.parametrize(("rule", "why"), [("Mind tray 101.", "copies “101”"), (f"Use {api_key()}", "holds a secret")])
+def test_reflection_sees_the_kernel_and_is_told_why_a_draft_was_refused(rule, why):
+    reflection, name = Reflection(Particulars(cases(3), "")), "planner.predict"
+    model = Scripted(other=lambda question: adding(RULE if why in question.user else rule)(question))
+    with dspy.context(lm=hsi.model(model)):
+        assert reflection(name, {name: "One."}, [WRONG]) == f"One.\n{RULE}"
+    assert [attempt.fate for attempt in reflection.attempts] == ["refused", "tried"]
+    assert api_key() not in reflection.attempts[0].edit
+    assert KERNELS["planner"]["predict"].instructions in model.asked[0].user
+
+
+def test_the_calls_of_a_search_overlap():
+    model, together, met = teachable(), threading.Barrier(2, timeout=60), threading.Event()
+
+    def meeting(request):
+        if model.asked and not met.is_set():  # the first call goes alone
+            together.wait()
+            met.set()
+        return model(request)
+
+    train = [case for case in cases(24) if side(case.group) == "train"][:4]
+    found = hsi.optimise(hsi.SelfImprovement(), train, hsi.model(meeting), num_threads=3)
+    assert (met.is_set(), RULE in found.overlays["planner"]) == (True, True)
 
 
 def test_the_search_changes_only_the_section_of_the_predictor_at_fault():
@@ -167,7 +194,8 @@ def test_the_search_changes_only_the_section_of_the_predictor_at_fault():
         return None if RULE in question.system else {"edits": []}
 
     model, program = teachable(PatchSkill=patch), hsi.SelfImprovement()
-    found = hsi.optimise(program, list(map(case, range(12))), hsi.model(model), roles=["editor"], calls=30)
+    train = [case(number) for number in range(24) if side(f"own-{number}") == "train"][:2]
+    found = hsi.optimise(program, train, hsi.model(model), roles=["editor"], calls=30)
     before = sections("editor", program.overlays["editor"])
     assert list(found.changes) == ["editor"]
     assert sections("editor", found.overlays["editor"]) == before | {"patch": f"{before['patch']}\n{RULE}"}
@@ -177,44 +205,6 @@ def test_the_statistics_match_known_values():
     assert (sign_test(5, 0), sign_test(0, 0), sign_test(8, 2)) == (1 / 32, 1.0, 56 / 1024)
     assert interval(8, 10) == pytest.approx((0.4902, 0.9433), abs=1e-4)
     assert tally([("a", 1), ("a", 1), ("a", 1), ("b", 1), ("b", -1), ("c", -1)]) == (1, 1)
-
-
-@pytest.mark.parametrize("cases_a_chat", [1, 4])
-def test_noise_is_promoted_in_at_most_5_percent_of_trials(cases_a_chat):
-    """The cases of one chat rise and fall together, which would fool a test that counted cases."""
-    noisy = [Case.model_validate(row(n, group=f"chat-{n // cases_a_chat}")) for n in range(50 * cases_a_chat)]
-    pool = Pool.of(noisy, [], ["planner"])
-    sample, fates = Sample.of(pool.held_out, []), []
-
-    def noise(draw):
-        results = {group: draw.choice(["passed", "missed"]) for group in sorted(sample.groups)}
-        return lambda case: results[case.group]
-
-    for draw in map(random.Random, range(600)):
-        fates.append(judge_gain(pool, sample, noise(draw), noise(draw)).fate)
-    assert 0 < fates.count("promoted") <= 0.05 * len(fates)
-
-
-def test_four_better_chats_are_too_few_and_five_are_enough():
-    pool = Pool.of(cases(), [], ["planner"])
-
-    def fate(count):
-        better = pool.held_out[:count]
-        after = lambda case: "passed" if case in better else "missed"  # noqa: E731
-        return judge_gain(pool, Sample.of(pool.held_out, []), lambda case: "missed", after).fate
-
-    assert (fate(4), fate(5)) == ("insufficient_evidence", "promoted")
-
-
-def test_testing_again_needs_fresh_chats_or_a_stricter_level():
-    held_out = [case for case in cases(80) if side(case.group) == "held_out"]
-    history, samples = [], []
-    for night, count in enumerate([10, 10, 13, 18]):
-        sample = Sample.of(held_out[:count], history, f"trial-{night}")
-        gate = Gate(fate="rejected", reason="", level=sample.level, groups=tuple(sorted(sample.groups)))
-        history.append(CalibrationLine(at=night, status="rejected", trial=f"trial-{night}", gate=gate))
-        samples.append((len(sample.groups), sample.level))
-    assert samples == [(10, 0.05), (10, 0.025), (10, 0.0125), (8, 0.05)]
 
 
 def test_the_search_stops_when_the_gate_needs_the_time_that_is_left(monkeypatch):
@@ -235,5 +225,5 @@ def test_a_rule_is_completed_with_the_right_answer_and_an_example_that_copies_no
     proposer, name = Proposer(Particulars(cases(3), "")), "planner.predict"
     feedback = 'items:\n i1:\n  stated: "Invoices go in tray 101."\nWrong: It chose skip.\nWanted: defer'
     with dspy.context(lm=hsi.model(teachable(example=example))):
-        rule = proposer({name: "One."}, {name: [{"Feedback": feedback}]}, [name])[name].splitlines()[-1]
+        rule = proposer(name, {name: "One."}, [feedback]).splitlines()[-1]
     assert (rule.endswith(": answer defer."), example in rule) == (True, shown)

@@ -18,6 +18,8 @@ from samples import (
 )
 from scripted import Scripted, bearing
 
+from hsi.calibration.private import harvested
+from hsi.commands.calibrate import calibrate
 from hsi.commands.improve import improve
 from hsi.domain.knowledge import body_offset
 from hsi.host.sample import add_chat, build_home
@@ -156,21 +158,21 @@ def test_certain_findings_are_repaired_and_a_clean_scans_date_goes_along_with_a_
     assert improve(chat=Scripted()).usage.calls == 0
 
 
-def harvested(home):
-    from hsi.calibration.cases import load_cases
-    from hsi.commands.calibrate import calibrate
-
-    calibrate(chat=Scripted(), calls=1)
-    cases = load_cases(home / "self-improvement/evaluator/runtime-eval-cases/harvested.jsonl")
-    return {(case.role, case.kind, case.label) for case in cases}
-
-
-def test_rehearsals_and_changes_that_held_become_labelled_cases(home, patched):
-    add_chat(home, [LOADED, ran(WORKS)])
-    assert harvested(home) >= {("editor", "rehearsed", "history"), ("evaluator", "failure", "outcome")}
-
-
-def test_a_verdict_that_an_outcome_contradicts_is_left_for_calibrate(home, patched):
-    skill_file(home).write_text(patched)
-    improve(chat=Scripted())
-    assert harvested(home) >= {("evaluator", "calibrate_evaluator", "none"), ("evaluator", "failure", "outcome")}
+@pytest.mark.parametrize(
+    ("later", "label"),
+    [
+        ([LOADED, ran(WORKS)], ("uncommented", "written", None, True)),
+        ([LOADED, ran(WORKS, "error: unknown codec", 2)], ("observed", "failed", "evaluator", False)),
+        ([], ("feedback", "deleted", None, False)),
+    ],
+    ids=["held", "followed and wrong", "undone by hand"],
+)
+def test_what_became_of_a_patch_labels_its_chat_with_the_skill_as_it_was(home, patched, later, label):
+    if later:
+        add_chat(home, later)
+    else:
+        skill_file(home).write_text(patched)
+    assert calibrate(chat=Scripted()).usage.calls == 0
+    (case,) = harvested(home).values()
+    assert (case.label, case.kind, case.at_fault, case.expect.lesson.written) == label
+    assert case.knowledge.skills[0].text == patched

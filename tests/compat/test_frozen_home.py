@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+from calibration_samples import RULE, teachable
 from internals import FORMATS, add_chat, is_untouched, main, read_events
 from samples import entries, stores
 from scripted import Scripted
@@ -176,3 +177,17 @@ def test_the_candidate_set_opens_and_says_why_it_does_not_fit(state):
     with pytest.raises(hsi.HsiError, match=f"other kernels .*this release has {today}.*run `calibrate`"):
         hsi.calibrate(from_candidate_set=path, chat=model)
     assert model.asked == []
+
+
+def test_calibrate_starts_from_the_old_cases_and_the_edited_overlay_and_tests_no_chat_twice(state, monkeypatch):
+    monkeypatch.setattr("hsi.commands.calibrate.public_cases", list)
+    monkeypatch.setattr("hsi.calibration.pool.MAX_VALIDATION", 6)
+    history = (STATE / "ledgers/calibrations.jsonl").read_bytes()
+    result = hsi.calibrate(chat=teachable(), roles=["planner"], dry_run=True)
+    assert "other kernels" in result.notices[0]
+    assert (result.prompts["editor"].source, result.cases.private >= 48) == ("edited", True)
+    assert result.challenger.changes == (f"When deciding what to keep, add: {RULE}",)
+    found = parsed(Path(result.overlay_candidate_set.path))[0]
+    assert found["overlays"]["editor"] == (STATE / "evaluator/overlays/editor.md").read_text().strip()
+    assert set(json.loads(history)["gate"]["groups"]).isdisjoint(found["gate"]["groups"])
+    assert (state / "ledgers/calibrations.jsonl").read_bytes().startswith(history)

@@ -106,6 +106,17 @@ def test_a_derived_file_from_a_newer_release_is_not_overwritten(home, name):
 
 
 @pytest.mark.hermes
+def test_a_challenger_from_a_newer_release_stops_calibrate_and_is_kept(home):
+    build_home(home, {})
+    path = put(home, "evaluator/contests.json", b'{"v": 99}')
+    with pytest.raises(hsi.HsiError, match=path.name):
+        hsi.calibrate(chat=Scripted())
+    for shown in (hsi.status().warnings, hsi.report().notices):
+        assert sum(str(path) in line for line in shown) == 1
+    assert path.read_bytes() == b'{"v": 99}'
+
+
+@pytest.mark.hermes
 def test_an_unreadable_calibration_stops_calibrate(home):
     build_home(home, {})
     path = put(home, "ledgers/calibrations.jsonl", b'{"v": 99}')
@@ -121,11 +132,3 @@ def test_an_unreadable_run_is_named_and_stops_nothing_as_no_write_depends_on_it(
     assert hsi.improve(chat=Scripted()).status == "nothing_new"
     for shown in (hsi.status().warnings, hsi.report().notices):
         assert sum(f"{path}, line 1" in line for line in shown) == 1
-
-
-@pytest.mark.hermes
-def test_calibrate_names_an_artifact_that_it_cannot_read(home, monkeypatch):
-    monkeypatch.setattr("hsi.commands.calibrate.public_cases", list)
-    build_home(home, {})
-    path = put(home, "runs/20250602T083000Z-723cbe-improve.json", b'{"v": 99}')
-    assert any(str(path) in notice for notice in hsi.calibrate(chat=Scripted()).notices)
