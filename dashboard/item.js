@@ -7,7 +7,25 @@ export function Items({ cards, give }) {
   return h(Paged, { items: cards, show: (card) => h(Item, { key: card.id, card, give }) });
 }
 
+function Question({ card, give }) {
+  return h(
+    Box,
+    { role: "article", "data-id": card.id },
+    h(
+      Row,
+      null,
+      h("h3", null, "Did you have to say this twice?"),
+      h("span", { className: "hsi-meta" }, `${when(card.at)} · `, h("code", null, card.id.slice(0, 8))),
+    ),
+    h(Quote, null, `Missed at first: ${card.words}`),
+    h(Quote, null, `Learned only later: ${card.lesson}`),
+    h(Quiet, null, sentence(card.reason)),
+    h(Feedback, { card, give }),
+  );
+}
+
 function Item({ card, give }) {
+  if (card.status === "question") return h(Question, { card, give });
   const waiting = card.status === "waiting";
   const undone = card.status === "undone";
   const title = card.title || (waiting ? `Change to ${place(card.target)}` : card.lesson);

@@ -5,7 +5,7 @@ import { Action, Alert, Box, components, count, Empty, h, number, Paged, place, 
 const { Input, Select, SelectOption } = components;
 
 const having = (data, ...statuses) => data.cards.filter((card) => statuses.includes(card.status));
-const waiting = (data) => having(data, "waiting");
+const waiting = (data) => having(data, "waiting", "question");
 const changes = (data) => having(data, "learned", "undone");
 const unlearned = (data) => having(data, "hint", "skipped", "blocked", "queued", "rejected");
 const needs = (data) => data.report.needs_user.filter((need) => need.kind !== "inbox");
@@ -17,6 +17,7 @@ export const VIEWS = [
   { label: "Not learned", View: NotLearned, size: (data) => unlearned(data).length },
   { label: "Health", View: Health, size: (data) => data.problems.flatMap((problem) => problem.findings).length },
   { label: "Hermes's review", View: Review, size: (data) => data.report.review.length, optional: true },
+  { label: "Calibration", View: Calibration, size: (data) => data.report.challengers.length, optional: true },
 ];
 
 function Inbox({ data, give }) {
@@ -153,6 +154,32 @@ function Health({ data }) {
     { className: "hsi-stack" },
     h(Quiet, null, `${data.health}. To silence one, add its id to the setting `, h("code", null, "silenced"), "."),
     h(Paged, { items: data.problems, show }),
+  );
+}
+
+function Calibration({ data }) {
+  const show = ({ id, since, returning, progress, summary, changes }) => {
+    const share = Math.round(100 * progress);
+    const meter = { role: "meter", "aria-label": "Way to taking over", "aria-valuenow": share, "aria-valuemax": 100 };
+    return h(
+      Box,
+      { key: id },
+      h(
+        Row,
+        null,
+        h("h3", null, `${returning ? "The overlays from before the last promotion" : "New overlays"} are on trial`),
+        h("span", { className: "hsi-meta" }, `since ${when(since)}`),
+      ),
+      changes.map((change, key) => h(Quote, { key }, change)),
+      h("div", { className: "hsi-meter", ...meter }, h("i", { style: { width: `${share}%` } })),
+      h(Quiet, null, `${share}% of the way to taking over. ${sentence(summary)}.`),
+    );
+  };
+  return h(
+    "div",
+    { className: "hsi-stack" },
+    h(Quiet, null, "Overlays guide the model. Those on trial are tested on each chat that you give feedback on."),
+    data.report.challengers.map(show),
   );
 }
 

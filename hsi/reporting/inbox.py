@@ -8,7 +8,7 @@ from hsi.domain.episode import Episode
 from hsi.domain.feedback import Item, item_id
 from hsi.reporting.line import Line, brief, first_diff_lines
 from hsi.reporting.results import Need
-from hsi.reporting.views.words import command, place
+from hsi.reporting.views.words import SAID_TWICE, command, place, question
 from hsi.store.lessons import Lessons
 from hsi.text.words import bare
 
@@ -16,14 +16,18 @@ _DIFF_LINES = 8
 
 
 def inbox(items: Iterable[Item]) -> tuple[Need, ...]:
-    return tuple(
-        waiting(item.id, item.target, item.words, "from a dry run" if item.preview else item.reason, item.diff)
-        for item in items
+    return tuple(map(_need, items))
+
+
+def _need(item: Item) -> Need:
+    need = waiting(item.id, item.target, item.words, "from a dry run" if item.preview else item.reason, item.diff)
+    return (
+        need.model_copy(update={"what": SAID_TWICE, "because": question(item)}) if item.status == "question" else need
     )
 
 
 def waiting(id: str, target: str, because: str, reason: str, diff: str) -> Need:
-    what = f"A change to {place(target)} waits in the inbox" if target else "A question waits in the inbox"
+    what = f"A change to {place(target)} waits in the inbox"
     commands = (command("accept", id), command("reject", id)) if id else ()
     return Need(kind="inbox", what=what, because=(because,), remedy=reason, diff=diff, id=id, commands=commands)
 

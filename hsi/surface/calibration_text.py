@@ -38,7 +38,7 @@ def _calibrate(result: "CalibrateResult") -> Iterator[Line]:
         rows = [
             [name, *(share(n, s.cases) for n in (s.before, s.after, s.doing_nothing))] for name, s in scores.items()
         ]
-        yield from _table([["held-out cases", "before", "after", "doing nothing"], *rows])
+        yield from _table([["cases tested", "before", "after", "doing nothing"], *rows])
     if seed.status == "measured":
         passed = f"{seed.before} of {seed.cases} before, {seed.after} after, {seed.doing_nothing} by doing nothing"
         yield Line(f"Evaluator on its regression seed: {passed}")

@@ -16,6 +16,7 @@ from hsi.domain.feedback import SHORT_ID, FeedbackResult, Item, Verb
 from hsi.host.caller import Caller, Standing, standing
 from hsi.host.settings import load_settings
 from hsi.reporting.line import ago, brief, count
+from hsi.reporting.views.words import in_inbox
 from hsi.surface import item_text
 from hsi.surface.pages import COMMAND, Block, Row, first_page, page, quoted
 from hsi.surface.text import lines_of
@@ -117,7 +118,8 @@ def _read(verb: str, rest: str) -> list[Row]:
 def _inbox() -> list[Block]:
     if not (waiting := inbox()):
         return [[Row(f"Nothing waits for you. `{COMMAND} changes` lists what was learned.")]]
-    top = [Row(f"Waiting for you: {count(len(waiting), 'change')}."), *item_text.how_to_answer(waiting)]
+    questions = sum(item.status == "question" for item in waiting)
+    top = [Row(f"Waiting for you: {in_inbox(len(waiting) - questions, questions)}."), *item_text.how_to_answer(waiting)]
     return [top, *map(item_text.with_diff, waiting)]
 
 

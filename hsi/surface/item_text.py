@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from hsi.domain.feedback import SHORT_ID, Item
 from hsi.reporting.line import ago, brief, diff_lines, first_diff_lines
+from hsi.reporting.views.words import SAID_TWICE, question
 from hsi.surface.pages import COMMAND, Block, Row, quoted
 
 _DIFF_LINES = 8
@@ -28,7 +29,8 @@ def whole(item: Item) -> list[Block]:
 
 
 def one_line(item: Item) -> Block:
-    return [_heading(item), *quoted(brief(item.lesson or item.words or item.reason, 160))]
+    lines = question(item) if item.status == "question" else [item.lesson or item.words or item.reason]
+    return [_heading(item), *quoted(*(brief(line, 160) for line in lines))]
 
 
 def how_to_answer(items: Sequence[Item]) -> list[Row]:
@@ -44,7 +46,7 @@ def _clipped(line: str) -> str:
 
 
 def _heading(item: Item) -> Row:
-    status = item.status + " (from a dry run)" * item.preview
+    status = SAID_TWICE if item.status == "question" else item.status + " (from a dry run)" * item.preview
     if item.undoes and item.status == "learned":
         status = f"took back `{item.undoes[:SHORT_ID]}`"
     target = f"`{brief(item.target.replace('`', ''), 80)}`" if item.target else ""
@@ -52,5 +54,7 @@ def _heading(item: Item) -> Row:
 
 
 def _facts(item: Item) -> list[str]:
+    if item.status == "question":
+        return [*question(item), item.reason[:1].upper() + item.reason[1:]]
     facts = {"Lesson": item.lesson, "From": item.words, "Reason": item.reason}
     return [f"{name}: {text}" for name, text in facts.items() if text]

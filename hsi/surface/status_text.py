@@ -6,16 +6,19 @@ from typing import TYPE_CHECKING
 
 from hsi.reporting.inbox import need_lines
 from hsi.reporting.line import Line, ago, brief, count
+from hsi.reporting.views import words
 
 if TYPE_CHECKING:
     from hsi.commands.scheduling import Unscheduled
     from hsi.commands.setup import SetupResult
     from hsi.commands.status import Curator, HealthCounts, HermesReview, StatusResult
+    from hsi.domain.calibration import ChallengerView
     from hsi.host.cron.schedule import JobState
 
 _JOB_STATES = {"created": "Created", "exists": "Already there:", "paused": "Left paused:", "missing": "Would create"}
 _FACTS_SHOWN = 3
 _NEEDS_SHOWN = 3
+_SENTENCES_SHOWN = 4
 
 
 def setup(result: "SetupResult") -> Iterator[Line]:
@@ -60,6 +63,7 @@ def status(result: "StatusResult") -> Iterator[Line]:
     rows = {
         "Model": [model],
         "Overlays": [", ".join(f"{number} {source}" for source, number in sources.items())],
+        "Challenger": [line for view in result.challengers for line in _challenger(view)],
         "Last event": [ago(result.last_event_at)],
         "Last run": [_last_run(result)],
         "Changes": [f"{result.changes:,} made, {count(result.backlog, 'item')} in the backlog"],
@@ -72,7 +76,8 @@ def status(result: "StatusResult") -> Iterator[Line]:
     for name, values in rows.items():
         yield from (Line(f"{'' if number else name + ':':<14}{value}") for number, value in enumerate(values))
     if result.inbox:
-        yield Line(f"{'Inbox:':<14}{count(len(result.inbox), 'change')}")
+        questions = sum(need.what == words.SAID_TWICE for need in result.inbox)
+        yield Line(f"{'Inbox:':<14}{words.in_inbox(len(result.inbox) - questions, questions)}")
     yield from need_lines(result.inbox, _NEEDS_SHOWN)
     yield from need_lines(result.suggestions, _NEEDS_SHOWN)
     yield from warnings(result)
@@ -80,6 +85,13 @@ def status(result: "StatusResult") -> Iterator[Line]:
 
 def warnings(result: "StatusResult") -> Iterator[Line]:
     return (Line(f"! {' '.join(warning.split())}", "warning") for warning in result.warnings)
+
+
+def _challenger(view: "ChallengerView") -> Iterator[str]:
+    yield from (words.challenger(view), view.summary)
+    yield from (f"  {brief(change, 300)}" for change in view.changes[:_SENTENCES_SHOWN])
+    if more := view.changes[_SENTENCES_SHOWN:]:
+        yield f"  and {len(more):,} more; see `report`"
 
 
 def _last_run(result: "StatusResult") -> str:

@@ -38,6 +38,8 @@ def answer(command: str, given: dict[str, Any]) -> str:
             path = payload.get("artifact_path", "")
         else:
             result = status() if command == "status" else report(since_hours=arguments.since_hours or 24)
+            unworded = tuple(view.model_copy(update={"changes": ()}) for view in result.challengers)
+            result = result.model_copy(update={"challengers": unworded})  # the agent is sent to read the saved file
             payload = result.model_dump(mode="json")
             path = str(save(runtime_dir(hermes_home()) / "cache" / f"{command}.json", result))
     except pydantic.ValidationError as error:

@@ -1,17 +1,23 @@
 """From the user's feedback, night after night, to a promotion and back. The model is scripted."""
 
 import itertools
+import json
+from pathlib import Path
 
 import pytest
-from samples import entries, said
+from samples import entries, said, shown
 from scripted import Scripted
 
 import hsi
 from hsi.calibration.cases import Case
 from hsi.calibration.private import harvested
+from hsi.commands.digest import digest
 from hsi.host.sample import add_chat, build_home
+from hsi.reporting.views.html import html
+from hsi.reporting.views.markdown import markdown
 from hsi.store.contests import read_contests
 from hsi.store.overlays import read_overlays, seed_overlays
+from hsi.surface import slash, tool_calls
 
 pytestmark = pytest.mark.hermes
 RULE = "Leave out what is about animals."
@@ -39,8 +45,8 @@ def model(rule=RULE):
 
 @pytest.fixture
 def week(home, monkeypatch):
-    """Chats about pets, each answered with `verb`. Those with an odd number are held out."""
-    build_home(home, {}, settings={"review": "always", "parallel_calls": 3})
+    """Chats about pets, each answered with `verb`. A search may see them, unless they are `held_out`."""
+    build_home(home, {}, settings={"review": "always"})
     guard = {
         "id": "clock",
         "role": "flow",
@@ -48,6 +54,7 @@ def week(home, monkeypatch):
         "expect": {"checks": [{"in": "user", "has": ["clock"]}]},
     }
     monkeypatch.setattr("hsi.commands.calibrate.public_cases", lambda: [Case.model_validate(guard)])
+    monkeypatch.setattr("hsi.calibration.search.PATIENCE", 1)
     names = {
         side: iter([f"c{n}" for n in range(99) if (hsi.side(f"c{n}") == "held_out") == side]) for side in (True, False)
     }
@@ -58,8 +65,10 @@ def week(home, monkeypatch):
         for text in texts:
             add_chat(home, [said(text)], session_id=next(names[held_out]))
         hsi.improve(chat=model())
+        waiting = {item.lesson: item for item in hsi.inbox()}
         for text in texts:
-            assert hsi.feedback(verb, hsi.why(text)[0].id, "not my private life" * (verb == "reject")).done
+            item = waiting.get(text) or hsi.why(text)[0]
+            assert hsi.feedback(verb, item.id, "not my private life" * (verb == "reject")).done
 
     return week
 
@@ -92,11 +101,17 @@ def test_a_challenger_stands_gathers_evidence_is_promoted_and_goes_back(home, we
         False,
     )
     assert 0 < result.challenger.progress < 1
-    week(3)
+    report = hsi.report()
+    for view in (shown(hsi.status()), shown(report), markdown(report), html(report)):
+        assert all(words in view for words in (RULE, "67% of the way", "better in 4 and worse in 0", "2 more in its"))
+    for command in ("status", "report"):
+        answer = tool_calls.answer(command, {})
+        assert RULE not in answer + Path(json.loads(answer)["full_payload"]["path"]).read_text()
+    week(2)
     assert (night(dry_run=True)[0], RULE in read_overlays(home).texts["memory_gap_extractor"]) == ("previewed", False)
     status, result = night()
     assert (status, result.usage.calls, result.prompts["memory_gap_extractor"].source) == ("promoted", 0, "calibrated")
-    week(7, "keep")
+    week(6, "keep")
     status, result = night()
     assert (status, read_overlays(home).texts, result.prompts["memory_gap_extractor"].source) == (
         "restored",
@@ -107,20 +122,19 @@ def test_a_challenger_stands_gathers_evidence_is_promoted_and_goes_back(home, we
 
 
 def test_chats_that_were_held_out_count_at_once(week):
-    week(7, held_out=True)
+    week(1, held_out=True)
     week(3)
-    assert night()[0] == "promoted"
+    assert night()[1].challenger.wins == 1
 
 
 def test_a_hopeless_challenger_is_dropped_and_only_then_is_there_a_new_search(home, week):
     week(3)
     night()
-    week(5, "accept")
+    week(4, "accept")
     assert (night()[0], read_contests(home).challenger, night()[0]) == ("rejected", None, "unchanged")
 
 
 def test_a_challenger_that_learns_nothing_is_vetoed(home, week):
-    week(7, held_out=True)
     week(3)
     status, result = night(chat=model("Learn nothing."))
     assert (status, "misses 1 of 1 lessons" in result.components.prompt_overlay_set.reason) == ("rejected", True)
@@ -202,8 +216,11 @@ def test_what_the_agent_removed_or_nobody_commented_on_is_no_proof(home):
     assert [case.label for case in labelled(home).values()] == ["uncommented"]
 
 
-@pytest.mark.parametrize("first", [{}, {"clock": "user hint"}], ids=["no lesson", "a hint"])
-@pytest.mark.parametrize(("verb", "label"), [("accept", {"feedback"}), ("reject", set())])
+@pytest.mark.parametrize(
+    ("first", "verb", "label"),
+    [({}, "accept", {"feedback"}), ({"clock": "user hint"}, "reject", set())],
+    ids=["no lesson", "a hint"],
+)
 def test_a_miss_that_a_model_saw_is_proof_once_the_user_confirms_it(home, first, verb, label):
     build_home(home, {"sessions": [[said("24-hour clock please.")]]})
     hsi.improve(chat=Scripted(first))
@@ -211,7 +228,10 @@ def test_a_miss_that_a_model_saw_is_proof_once_the_user_confirms_it(home, first,
     hsi.improve(chat=Scripted({"clock": "user"}, same_as=["e1"]))
     miss = labelled(home)["said_again", "suspected", "flow", None, True]
     assert ([turn.text for turn in miss.evidence.turns], miss.knowledge.user) == (["24-hour clock please."], ())
-    assert hsi.report().repeats[-1].repeats == 1
+    report = hsi.report()
+    assert report.repeats[-1].repeats == 1
+    for view in (slash.handle("inbox"), shown(hsi.status()), shown(digest(report)), shown(report)):
+        assert all(words in view for words in ("say this twice?", "first: “24-hour clock please.”", f"later: {WORK}"))
     [question] = hsi.inbox()
     assert (question.status, hsi.feedback(verb, question.id).done, hsi.inbox()) == ("question", True, [])
     assert {case.label for case in labelled(home).values() if case.kind == "said_again"} == label

@@ -19,8 +19,10 @@ from hsi.domain.value import digest
 from hsi.host.profiles import environment_for
 from hsi.host.sample import build_home
 from hsi.reporting.results import ReportResult
+from hsi.store.contests import Contest, Contests, save_contests
 from hsi.store.feedback import read_feedback
 from hsi.store.ledger import Ledger
+from hsi.store.overlays import seed_overlays
 from hsi.surface import slash
 from hsi.surface.child import start
 from hsi.surface.dashboard import ask, preview_progress
@@ -178,6 +180,8 @@ def choose(scope, option):
 
 def test_a_full_profile_and_an_empty_one(home, hermes, server, held, page):
     with_200_changes(home)
+    candidate = hsi.candidate_set({"planner": f"{seed_overlays()['planner']}\n{MARKUP}"})
+    save_contests(home, Contests(challenger=Contest(candidate=candidate, since=0, pairs={"a": 1, "b": 1})))
     work = home / "profiles" / "work"
     build_home(work, {"sessions": [[said(MARKUP)]]}, server.base_url, settings={"review": "risky"})
     with Dashboard(home) as dashboard:
@@ -200,6 +204,7 @@ def test_a_full_profile_and_an_empty_one(home, hermes, server, held, page):
         page.set_viewport_size({"width": 360, "height": 740})
         assert page.locator("main:has(.hsi)").last.evaluate("main => main.scrollWidth <= main.clientWidth")
         page.set_viewport_size({"width": 1280, "height": 900})
+        expect(view(page, "Calibration")).to_contain_text(f"{MARKUP}32% of the way to taking over. Better in 2")
         view(page, "Not learned")
         press(card(page, NAS), "Keep")
         told(page, "Kept")

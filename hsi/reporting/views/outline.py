@@ -33,6 +33,7 @@ def outline(result: ReportResult) -> dict[str, list[Item]]:
             for item in result.not_learned
         ],
         "Hermes's own review": list(_review(result)),
+        "Calibration": [Item(words.challenger(view), (view.summary, *view.changes)) for view in result.challengers],
         "Runs and cost": list(_runs(result)),
         "Recurring failures": [
             Item(brief(trend.summary, 160), (words.failure(trend),))

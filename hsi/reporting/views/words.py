@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from hsi.domain.calibration import ChallengerView
 from hsi.domain.feedback import SHORT_ID, Item, Verb
 from hsi.domain.finding import Finding
 from hsi.reporting.line import brief, count
@@ -14,6 +15,7 @@ from hsi.reporting.results import CalibrationView, Carried, ChangeView, FailureT
 
 SILENCE = "To silence a finding, add its id, kind or skill to the setting `silenced`."
 NOTHING_YET = "Nothing learned yet. `hermes self-improvement improve --dry-run` shows what your chats would teach."
+SAID_TWICE = "Did you have to say this twice?"
 BY_A_MODEL = "as a model reads your chats"
 STORE_FILES = {"memory": "MEMORY.md", "user": "USER.md"}
 _LISTED_FINDINGS = 4  # of one kind; more become one line
@@ -177,10 +179,23 @@ def saving(carried: Carried) -> str:
     return f"Moving {count(carried.moved_procedures, 'procedure')} into skills {effect} a prompt"
 
 
+def challenger(view: ChallengerView) -> str:
+    which = "The overlays from before the last promotion are" if view.returning else "New overlays are"
+    return f"{which} on trial, {view.progress:.0%} of the way to taking over"
+
+
+def question(item: Item) -> tuple[str, str]:
+    return f"Missed at first: {item.words}", f"Learned only later: {item.lesson}"
+
+
+def in_inbox(changes: int, questions: int) -> str:
+    return " and ".join(count(n, noun) for n, noun in ((changes, "change"), (questions, "question")) if n)
+
+
 def calibration(line: CalibrationView) -> str:
     if line.before is None or line.after is None:
         return ""
-    return f"{line.before:.0%} → {line.after:.0%} of held-out cases"
+    return f"{line.before:.0%} → {line.after:.0%} of the cases tested"
 
 
 @dataclass(frozen=True)
