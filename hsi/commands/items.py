@@ -50,7 +50,7 @@ def items() -> list[Item]:
 
 def waiting(home: Path, knowledge: Knowledge) -> list[Known]:
     found = _unwritten(home, read_lessons(home), read_feedback(home), knowledge)
-    return [*_newest_first(one for one in found if one.item.status == "waiting"), *_questions(home)]
+    return [*_newest_first(one for one in found if one.item.status == "waiting"), *questions(home)]
 
 
 def catalogue(home: Path, knowledge: Knowledge) -> list[Known]:
@@ -61,7 +61,7 @@ def catalogue(home: Path, knowledge: Knowledge) -> list[Known]:
         *_written(episodes, knowledge),
         *_unwritten(home, lessons, feedback, knowledge),
         *_undecided(home, lessons),
-        *_questions(home),
+        *questions(home),
         *(
             _known(one.proposal, "rejected", at=one.at, reason=one.reason)
             for one in rejections.values()
@@ -73,7 +73,7 @@ def catalogue(home: Path, knowledge: Knowledge) -> list[Known]:
 
 def unwritten(home: Path, knowledge: Knowledge, lessons: Lessons) -> list[Known]:
     """What waits, and every lesson that is not a change yet. Newest first."""
-    found = [*_unwritten(home, lessons, read_feedback(home), knowledge), *_undecided(home, lessons), *_questions(home)]
+    found = [*_unwritten(home, lessons, read_feedback(home), knowledge), *_undecided(home, lessons), *questions(home)]
     return _newest_first(found)
 
 
@@ -169,10 +169,10 @@ def _previewed(home: Path) -> tuple[Proposal, ...]:
     return artifact.proposals if artifact else ()
 
 
-def _questions(home: Path) -> list[Known]:
+def questions(home: Path) -> list[Known]:
     """Misses that only a model saw. A few of the latest, since nobody has to answer."""
     answered, since = {one.item for one in read_feedback(home)}, time.time() - QUESTION_DAYS * 86_400
-    reason = "it seems that you had to say this twice; accept to confirm that, and `calibrate` learns from the miss"
+    reason = "a model thinks so; accept for yes, and `calibrate` learns from the miss, or reject for no"
     asked = [
         Item(
             id=id,
