@@ -101,6 +101,26 @@ class Edit(Value):
         entries = knowledge.entries(self.place)
         return self.before not in entries and (self.after is None or self.after in entries)
 
+    def shows_in(self, knowledge: Knowledge) -> bool:
+        """Whether the text has what this adds and lacks what it removes, whatever else has changed.
+
+        Lines are counted, since one may stand in several places.
+        """
+        texts = [unstamped(text or "") for text in (self.before, self.after, self._current(knowledge))]
+        old, new, now = (Counter(filter(None, map(str.strip, text.splitlines()))) for text in texts)
+        if old == new:  # only order or spacing changes
+            return _likeness(texts[1], texts[2]) > _likeness(texts[0], texts[2])
+        return all(now[line] >= new[line] for line in new - old) and all(now[line] <= new[line] for line in old - new)
+
+    def is_reversed_in(self, knowledge: Knowledge) -> bool:
+        return self.model_copy(update={"before": self.after, "after": self.before}).shows_in(knowledge)
+
+    def _current(self, knowledge: Knowledge) -> str:
+        if self.place == "skill":
+            skill = knowledge.skill(self.skill)
+            return skill.files.get(self.file, "") if skill else ""
+        return "" if self.place == "external" else "\n".join(knowledge.entries(self.place))
+
     def applied_to(self, knowledge: Knowledge) -> Knowledge:
         if self.place == "external":
             return knowledge
@@ -130,6 +150,10 @@ class Edit(Value):
             {"text": self.after} if self.file == SKILL_FILE else {"support": {**old.support, self.file: self.after}}
         )
         return tuple(old.model_copy(update=update) if skill is old else skill for skill in knowledge.skills)
+
+
+def _likeness(text: str, other: str) -> float:
+    return difflib.SequenceMatcher(None, text.splitlines(), other.splitlines(), autojunk=False).ratio()
 
 
 def _lines_only_in(text: str | None, other: str | None) -> str:
@@ -175,12 +199,14 @@ class Change(Shown, Value):
         """In reverse order, so that again whatever adds comes first.
 
         Room that was made stays, and so does a support file that was added, since nothing is ever deleted.
+        Text that is back already is not put back twice.
         """
         edits = [
             edit.inverse(knowledge)
             for edit in reversed(self.without_compaction().edits)
             if (edit.before is not None or edit.file == SKILL_FILE)
             and not (edit.archives and knowledge.skill(edit.skill))
+            and not (edit.removed and edit.is_reversed_in(knowledge))
         ]
         whole = edits and all(edits)
         return Change(kind="restore", target=self.target, edits=tuple(filter(None, edits))) if whole else None
@@ -197,20 +223,7 @@ class Change(Shown, Value):
 
     def shows_in(self, knowledge: Knowledge) -> bool:
         """Whether the texts already have what it adds, and lack what it removes."""
-        for edit in self.without_compaction().edits:
-            skill = knowledge.skill(edit.skill)
-            texts = knowledge.memory if edit.place == "memory" else knowledge.user if edit.place == "user" else ()
-            now = {
-                line.strip()
-                for text in (*texts, skill.files.get(edit.file, "") if skill else "")
-                for line in text.splitlines()
-            }
-            added, removed = (
-                {line.strip() for line in part.splitlines()} - {""} for part in (edit.added, edit.removed)
-            )
-            if not added <= now or (removed - added) & now:
-                return False
-        return True
+        return all(edit.shows_in(knowledge) for edit in self.without_compaction().edits)
 
     def applies_to(self, knowledge: Knowledge) -> bool:
         try:

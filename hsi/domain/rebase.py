@@ -16,6 +16,7 @@ def carried_over(before: str, after: str, now: str) -> str | None:
     }
     foreign = set(range(len(lines))) - set(place.values())
     place |= {-1: -1, len(old): len(lines)}
+    ending = _ending(now)
     dropped: set[int] = set()
     added: dict[int, list[str]] = {}
     for kind, start, end, first, last in _matcher(old, new).get_opcodes():
@@ -30,18 +31,41 @@ def carried_over(before: str, after: str, now: str) -> str | None:
         if not (ours or start - 1 in place or end in place):
             return None
         at = ours[0] if ours else place[start - 1] + 1 if start - 1 in place else place[end]
+        coming = new[first:last]
+        if not ours and _strays(old, start, coming, place, _heading_above(lines, at)):
+            return None
+        if ending not in (_ending(before), _ending(after)):
+            coming = [re.sub(r"\r?\n", ending, line) for line in coming]
         dropped.update(ours)
-        added.setdefault(at, []).extend(new[first:last])
+        added.setdefault(at, []).extend(coming)
     dropped -= _still_needed(lines, dropped, foreign)
     result = [
         line
         for index in range(len(lines) + 1)
         for line in (*added.get(index, ()), *(lines[index : index + 1] if index not in dropped else ()))
     ]
-    ending = "\r\n" if "\r\n" in now else "\n"
     return "".join(line if line.splitlines() != [line] else line + ending for line in result[:-1]) + "".join(
         result[-1:]
     )
+
+
+def _ending(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+def _strays(old: list[str], start: int, coming: list[str], place: dict[int, int], heading: int) -> bool:
+    """Whether new lines would land in another section, with no line of their own section beside them."""
+    if _HEADING.match("".join(coming).lstrip()):
+        return False
+    above = next((index for index in reversed(range(start)) if old[index].strip()), -1)
+    below = next((index for index in range(start, len(old)) if old[index].strip()), None)
+    if above in place or (below is not None and below in place and not _HEADING.match(old[below])):
+        return False
+    return place.get(_heading_above(old, start)) != heading
+
+
+def _heading_above(lines: list[str], at: int) -> int:
+    return next((index for index in reversed(range(at)) if _HEADING.match(lines[index])), -1)
 
 
 def _matcher(one: list[str], other: list[str]) -> "SequenceMatcher[str]":

@@ -241,14 +241,15 @@ def _takes_back(later: Episode, episode: Episode) -> bool:
 
 def undone(episode: Episode, knowledge: Knowledge) -> bool:
     """Whether the change's main edit is gone. Rewording it, or moving it, is not undoing it."""
-    edit = max(episode.change.edits, key=lambda edit: (bool(edit.added), edit.target == episode.change.target))
+    edits = episode.change.without_compaction().edits or episode.change.edits
+    edit = max(edits, key=lambda edit: (bool(edit.added), edit.target == episode.change.target))
     if edit.place == "external":
         return False
     texts = _current(edit, knowledge)
     if texts is None:  # the skill went out of use; archiving it is the Curator's business
         return False
     if not edit.added:
-        return _lines(edit.removed) <= _lines(*texts)
+        return edit.archives or edit.is_reversed_in(knowledge)
     if any(edit.added in text for text in texts) or _lines(edit.added) <= _lines(*texts):
         return False
     if edit.removed and any(edit.removed in text for text in texts):

@@ -20,12 +20,22 @@ from hsi.domain.rebase import carried_over
         ("a||## Traps|- one", "a", "a||## Traps|- one|- two", "a||## Traps|- two"),
         ("a||## Traps|- one", "a", "a||## Traps|- one||## Notes|n", "a||## Notes|n"),
         ("a|```|run|```", "a", "a|```|run|more|```", None),
+        ("# A|a||# B|b||# C|c", "# A|a||# B|b|new||# C|c", "# A|a||# C|c", None),
+        ("# A|a||# B|b", "# A|a||# B|b|new", "# A|a", None),
+        ("# B|b", "# B|b|new", "# B|bb||# C|c", None),
+        ("# B|b||# C|c", "# B|b|new||# C|c", "# B|bb||# C|c", "# B|bb|new||# C|c"),
+        ("# B|b", "# B|b||# C|c", "# A|a", "# A|a||# C|c"),
     ],
 )
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_lines_of_others_stay(before, after, now, wanted, ending):
     texts = [text and text.replace("|", ending) + ending for text in (before, after, now, wanted)]
     assert carried_over(*texts[:3]) == texts[3]
+
+
+def test_new_lines_end_as_the_file_does_now():
+    assert carried_over("a\nb\n", "a\nB\n", "a\r\nb\r\n") == "a\r\nB\r\n"
+    assert carried_over("a\r\nb\r\n", "a\r\nB\r\n", "a\nb\n") == "a\nB\n"
 
 
 def test_a_last_line_without_an_ending_is_not_glued_to_the_next():
