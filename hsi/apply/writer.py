@@ -27,6 +27,7 @@ from hsi.host.knowledge.writes import (
     write_memory,
     write_skill_file,
 )
+from hsi.store.feedback import settle_feedback
 from hsi.store.ledger import Ledger
 from hsi.store.lock import run_lock
 from hsi.store.staged import read_staged, save_staged
@@ -36,7 +37,7 @@ WAIT_SECONDS = 60  # for the one change that another process is writing
 
 class Writer:
     def __init__(self, home: Path, settings: Settings, run: str, prompts: dict[Role, str]) -> None:
-        self._ledger, self._settings, self._run, self.prompts = Ledger(home), settings, run, prompts
+        self._ledger, self._settings, self.run, self.prompts = Ledger(home), settings, run, prompts
         self._home = home
         self.refused: tuple[str, ...] = ()
         self.episodes: list[Episode] = []  # those of this run
@@ -70,9 +71,9 @@ class Writer:
         if found := problems(change, proposal.decision, proposal.evidence, fresh):
             return proposal.ended("block", "; ".join(found))
         episode = Episode(
-            id=digest(self._run, change.diff),
+            id=digest(self.run, change.diff),
             at=time.time(),
-            run=self._run,
+            run=self.run,
             change=change,
             decision=proposal.decision,
             evidence=proposal.evidence,
@@ -119,6 +120,7 @@ class Writer:
         """Records what a run that died had already written, and what the user has approved since."""
         with self.locked():
             self._settle_intent()
+            settle_feedback(self._home, self._ledger.episodes)
             record_approved(self._home, self._settings)
 
     def _settle_intent(self) -> None:

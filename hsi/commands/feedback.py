@@ -23,7 +23,7 @@ from hsi.host.runtime import hermes_home
 from hsi.host.settings import load_settings
 from hsi.observe.redact import clip
 from hsi.sources.consequences import taking_back
-from hsi.store.feedback import read_feedback, record_feedback
+from hsi.store.feedback import intend_feedback, read_feedback, record_feedback, settle_feedback
 from hsi.store.runs import new_run_id
 from hsi.text.words import normal, shorten
 
@@ -55,6 +55,7 @@ def feedback(action: Verb, id: str | Item, reason: str = "", *, text: str | None
         try:
             return word.give(action, word.find(id), text)
         except _Refused as refusal:
+            settle_feedback(home, lambda: writer.episodes)
             return FeedbackResult(done=False, message=f"{refusal} Nothing was changed.", old_text=refusal.old_text)
 
 
@@ -82,11 +83,12 @@ class _Word:
     def find(self, typed: str) -> Known:
         if not (prefix := typed_id(typed)):
             raise _Refused(f"“{shorten(typed, 40)}” is not an id. Ids look like 3fa9c2d1.")
-        found = [one for one in catalogue(self.home, self.knowledge) if one.item.id.startswith(prefix)]
+        known = catalogue(self.home, self.knowledge)
+        found = [one for one in known if one.item.id.startswith(prefix)]
         answered = {one.item: one for one in self.earlier if one.item.startswith(prefix)}
         if len({*(one.item.id for one in found), *answered}) > 1:
             raise _Refused(f"Several ids start with {prefix}; give more of it.")
-        if answered and not found:
+        if not found and any(not _came_to_nothing(one, known) for one in answered.values()):
             raise _Refused(_already(*answered.values()))
         found = found or list(messages(self.home, self.settings, lambda id, _: id.startswith(prefix)))
         if not found:
@@ -99,16 +101,18 @@ class _Word:
             last = next((one for one in reversed(self.earlier) if one.item == item.id), None)
             takes = f", and takes {' or '.join(f'`{verb}`' for verb in item.actions)}" if item.actions else ""
             state = f"{item.short_id} is {'a hint' if item.status == 'hint' else item.status}{takes}."
+            if item.status == "undone":
+                state = f"{item.short_id} was already undone: {item.reason}."
             raise _Refused(_already(last) if last and last.action == action else state)
         # Later than all before it, whatever the clock does: runs know by the time what they have heard.
         at = max([time.time(), *(one.at + 1e-3 for one in self.earlier[-1:])])
         record = Feedback(at=at, action=action, item=item.id, reason=self.reason, proposal=proposal)
         message = f"{_DONE[action].capitalize()} {item.short_id}."
         if action == "accept" and proposal and proposal.change:
-            message += self._write(self._accepted(proposal, proposal.change, text, item.short_id))
             record = record.model_copy(
                 update={"text": text if text is not None and text.strip() != item.text.strip() else None}
             )
+            message = self._write(record, self._accepted(proposal, proposal.change, text, item.short_id))
         elif item.status == "question":
             message += " The next `calibrate` counts it as a miss." if action == "accept" else " It counts as no miss."
         elif action == "undo" and known.episode:
@@ -116,7 +120,7 @@ class _Word:
             old_text = _old_text(known.episode.change)
             if not restore.change:
                 raise _Refused(f"{item.short_id} cannot be undone: {restore.reason}.", old_text)
-            message += self._write(restore, old_text)
+            message = self._write(record, restore, old_text)
         elif action == "keep":
             message += " The next run writes it."
             if chat := known.chat:
@@ -135,19 +139,35 @@ class _Word:
             raise _Refused(f"{id} no longer fits: {change.target} has changed, or needs another change first.{keep}")
         return proposal.ended("apply", "you accepted it", change=fitted, inbox=False, needs_user=False, final=False)
 
-    def _write(self, proposal: Proposal, old_text: str = "") -> str:
+    def _write(self, record: Feedback, proposal: Proposal, old_text: str = "") -> str:
         assert proposal.change
+        intend_feedback(self.home, self.writer.run, record)
+        id, undo = record.item[:SHORT_ID], record.action == "undo"
+        done = f"{_DONE[record.action].capitalize()} {id}."
         ended = self.writer.apply(proposal, proposal.change, ())
         if episodes := self.writer.episodes:
-            partly = f" It was {ended.reason}." * ended.undecided
-            return f"{partly} To take that back: undo {episodes[0].id[:SHORT_ID]}"
+            partly = f" It was {ended.reason}." * (ended.undecided or ended.final)
+            return f"{done}{partly} To take that back: undo {episodes[0].id[:SHORT_ID]}"
         if ended.final and not ended.inbox:  # Hermes's own approval comes on top of ours
-            return f" It is {ended.reason}."
+            if not undo:
+                return f"{done} It is {ended.reason}."
+            rest = f" After that, `undo {id}` again for the rest." * (
+                len({e.target for e in proposal.change.edits}) > 1
+            )
+            return f"The undo of {id} is {ended.reason}.{rest}"
         raise _Refused(f"It was not written: {ended.reason.removeprefix('not written: ')}.", old_text)
 
 
 def _already(earlier: Feedback) -> str:
     return f"{earlier.item[:SHORT_ID]} was already {_DONE[earlier.action]}, on {day(earlier.at)}."
+
+
+def _came_to_nothing(earlier: Feedback, known: list[Known]) -> bool:
+    """A kept message that gave no lesson can be kept again."""
+    if not (chat := earlier.chat):
+        return False
+    lessons = filter(None, (one.proposal.decision.lesson for one in known if one.proposal))
+    return not any(lesson.kept and chat.id in lesson.chats for lesson in lessons)
 
 
 def _old_text(change: Change) -> str:

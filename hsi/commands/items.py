@@ -113,7 +113,8 @@ def main_edit(change: Change) -> Edit | None:
 def _known(proposal: Proposal, status: Status, **more: object) -> Known:
     lesson, change = proposal.decision.lesson, proposal.change
     writable = lesson and not lesson.entry and lesson.scope != "persona"
-    edit = main_edit(change) if change and status == "waiting" else None
+    exact = proposal.decision.operation in ("repair", "emphasise")  # the guards allow only code's own wording
+    edit = main_edit(change) if change and status == "waiting" and not exact else None
     takes: dict[Verb, object] = {
         "accept": status == "waiting",
         "reject": status in ("waiting", "hint", "queued") or (status == "blocked" and proposal.needs_user),
@@ -142,8 +143,19 @@ def _written(episodes: list[Episode], knowledge: Knowledge) -> Iterator[Known]:
         proposal = Proposal(bucket="apply", reason="", **parts)
         gone = episode.id in taken_back or undone(episode, knowledge)
         reason = "you undid it" if episode.id in taken_back else "it was removed or replaced since" * gone
+        if episode.id in taken_back and _undone_in_part(episode, taken_back[episode.id], knowledge):
+            gone, reason = False, "you undid part of it"
         shown = {"id": episode.id, "at": episode.at, "reason": reason, "actions": () if gone else ("undo",)}
         yield Known(_known(proposal, "undone" if gone else "learned", **shown).item, proposal, episode)
+
+
+def _undone_in_part(episode: Episode, undo: Episode, knowledge: Knowledge) -> bool:
+    """Hermes approves one step at a time, and a step may fail."""
+    restored = {edit.target for edit in undo.change.edits}
+    if all(edit.target in restored for edit in episode.change.edits):
+        return False
+    rest = episode.change.inverse(knowledge)
+    return bool(rest and restored.isdisjoint(edit.target for edit in rest.edits))
 
 
 def _unwritten(home: Path, lessons: Lessons, feedback: list[Feedback], knowledge: Knowledge) -> Iterator[Known]:

@@ -44,7 +44,8 @@ def why(words: str) -> list[Item]:
 
 def messages(home: Path, settings: Settings, wanted: Callable[[str, str], bool]) -> Iterator[Known]:
     """The owner's messages that are `wanted`, by id and text, as far back as a run looks."""
-    read, kept = read_lessons(home).read, {one.item for one in read_feedback(home)}
+    lessons = read_lessons(home)
+    read, kept = lessons.read, {one.item for one in read_feedback(home) if one.chat in lessons.to_read}
     for session in read_sessions(home, time.time() - settings.history_days * 86_400, settings.owner_ids):
         for index, event in enumerate(session.events):
             if event.kind == "user" and wanted(id := message_id(session.id, event.text), event.text):

@@ -75,6 +75,7 @@ class Work(Desk):
         self._refusals: list[tuple[int, str]] = []
         self._chats = 0
         self._heard, self._feedback_mark = 0, 0
+        self._reworded: set[str] = set()  # lessons that the user accepted in words of their own
 
     @property
     def usage(self) -> Usage:
@@ -95,6 +96,8 @@ class Work(Desk):
                 self.notices.append(str(spent))
             except Outage as outage:
                 self.error = str(outage)
+        if self.lessons.inbox_is_full:
+            self.notices.append("the inbox is full, so each new change pushes out the oldest; `why` finds its lesson")
         if self._refusals and not self.usage.calls:  # nothing was answered, so the route itself is wrong
             self.error, self.proposals = self._refusals[0][1], []
         elif not self.error and self.proposals and all(p.undecided and not p.change for p in self.proposals):
@@ -128,6 +131,8 @@ class Work(Desk):
         proposal = proposal.model_copy(update={"change": change})
         if any(_fixes_the_same(made, proposal) for made in self.proposals):
             return proposal.ended("skip", "the command is fixed already", change=None)
+        if proposal.decision.lesson and proposal.evidence.id in self._reworded:  # a dry run's chats are read again
+            return proposal.ended("skip", "you accepted it in your own wording", change=None)
         if self.settings.review == "always":
             return proposal.for_the_user("the setting `review` has every change wait for you")
         if not (_needs_no_judgement(proposal) or self._trusted):
@@ -159,6 +164,7 @@ class Work(Desk):
             return
         new = read_feedback(self.home)[self._heard :]
         self._heard, self._feedback_mark = self._heard + len(new), mark
+        self._reworded |= {one.lesson.id for one in new if one.lesson and one.text is not None and not one.lesson.entry}
         self.past.earlier += filter(None, (one.refusal for one in new))
         knowledge = read_knowledge(self.settings) if self.writer else self.knowledge
         self.knowledge = knowledge.model_copy(update={"refused": (*self.knowledge.refused, *rejected_lessons(new))})

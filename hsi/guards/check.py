@@ -12,7 +12,7 @@ from hsi.guards.survival import lost
 from hsi.guards.targets import cap_problems, target_problems
 from hsi.guards.transfer import compaction_problems, transfer_problems
 from hsi.guards.upkeep import upkeep_problems
-from hsi.observe.redact import MASK
+from hsi.observe.redact import MASK, has_secret
 
 UNDONE = "a change made from this evidence was undone, or turned out wrong"
 
@@ -30,8 +30,10 @@ def problems(
         return ["the text is unchanged"]
     if was_undone(decision, evidence, knowledge):
         return [UNDONE]
-    found = [
-        *target_problems(change, decision, knowledge),
+    found = list(target_problems(change, decision, knowledge))
+    if any(has_secret(edit.added) for edit in change.edits):  # the other guards would quote it
+        return list(dict.fromkeys(found))
+    found += [
         *([] if ignore_caps else cap_problems(knowledge, after)),
         *compaction_problems(change.edits[: change.compaction], after),
         *transfer_problems(change, knowledge, after),

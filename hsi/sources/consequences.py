@@ -59,6 +59,11 @@ def taking_back(episode: Episode, said: Said, knowledge: Knowledge) -> Proposal:
     skill, change = next(iter(evidence.skills), ""), episode.change.inverse(knowledge)
     decision = Decision(action="mutate_skill" if skill else "mutate_memory", operation="restore", skill=skill)
     reason = "you undid it" if change else "its text has been changed since"
+    edited = (edit.skill for edit in episode.change.edits if edit.skill and not edit.archives)
+    if not change and (gone := next((name for name in edited if not knowledge.skill(name)), "")):
+        reason = (
+            f"skill {gone} has left the library; if it was archived, `hermes curator restore {gone}` brings it back"
+        )
     if episode.change.target == "external":
         reason = "it went to the memory provider, and only that provider's own tools can remove it"
     return Proposal(evidence=evidence, decision=decision, change=change, bucket="apply", reason=reason)

@@ -33,6 +33,10 @@ class Lessons(Stored):
     heard_until: float = 0.0  # feedback up to this time is taken into account
 
     @property
+    def inbox_is_full(self) -> bool:
+        return len(self.inbox) >= MAX_INBOX
+
+    @property
     def inbox(self) -> list[Proposal]:
         return [proposal for proposal in self.ended if proposal.inbox]
 
@@ -73,7 +77,7 @@ class Lessons(Stored):
         done = {proposal.evidence.id, *(lesson.joins if lesson else ())}
         ended = [one for one in self.ended if one.evidence.id not in done]
         if proposal.inbox:
-            ended.append(proposal)
+            ended = _with_room_in_inbox([*ended, proposal])
         elif lesson and not lesson.entry and proposal.bucket != "apply":
             ended.append(proposal.model_copy(update={"change": None}))
         waiting = tuple(one for one in self.waiting if one.id not in done)
@@ -91,6 +95,14 @@ class Lessons(Stored):
         read = {chat: spans for chat, spans in self.read.items() if max(end for _, end in spans) >= since}
         waiting = tuple(lesson for lesson in self.waiting if lesson.at >= since or lesson.id in kept)
         return self.model_copy(update={"read": read, "waiting": waiting})
+
+
+def _with_room_in_inbox(ended: list[Proposal]) -> list[Proposal]:
+    """The oldest changes go, but their lessons can still be found and kept."""
+    over = [one for one in ended if one.inbox][:-MAX_INBOX]
+    reason = "the inbox was full, and this had waited longest"
+    left = (one.ended("skip", reason, change=None, inbox=False, needs_user=False) for one in over)
+    return [*(one for one in ended if one not in over), *(one for one in left if one.decision.lesson)]
 
 
 def _room_for(one: Proposal) -> tuple[str, int]:

@@ -49,7 +49,12 @@ def write_skill_file(edit: Edit, folder: Path | None = None) -> Written:
                 return _outcome(required("tools.skill_manager_tool.skill_manage")(name=edit.skill, **call))
         if pending := stage_skill_file(edit):
             return Written("staged", pending=pending)
-        return Written("unstageable", "approved later through Hermes, this edit could erase what was written meanwhile")
+        return Written(
+            "unstageable",
+            "skill writes need approval, and Hermes cannot hold this edit without risk to later ones; make it by hand "
+            f"in {(folder or Path(edit.skill)) / edit.file}, or accept or undo it between `/skills approval off` and "
+            "`/skills approval on`",
+        )
 
     return _attempt(write)
 
