@@ -182,7 +182,7 @@ def test_the_candidate_set_opens_and_says_why_it_does_not_fit(state):
 def test_calibrate_starts_from_the_old_cases_and_the_edited_overlay_and_tests_no_chat_twice(state, monkeypatch):
     monkeypatch.setattr("hsi.commands.calibrate.public_cases", list)
     monkeypatch.setattr("hsi.calibration.pool.MAX_VALIDATION", 6)
-    history = (STATE / "ledgers/calibrations.jsonl").read_bytes()
+    history = (state / "ledgers/calibrations.jsonl").read_bytes()
     result = hsi.calibrate(chat=teachable(), roles=["planner"], dry_run=True)
     assert "other kernels" in result.notices[0]
     assert (result.prompts["editor"].source, result.cases.private >= 48) == ("edited", True)
