@@ -8,17 +8,18 @@ export function Items({ cards, give }) {
 }
 
 function Question({ card, give }) {
+  const leftOut = card.actions.includes("keep");
   return h(
     Box,
     { role: "article", "data-id": card.id },
     h(
       Row,
       null,
-      h("h3", null, "Did you have to say this twice?"),
+      h("h3", null, leftOut ? "Was it right to leave this out?" : "Did you have to say this twice?"),
       h("span", { className: "hsi-meta" }, `${when(card.at)} · `, h("code", null, card.id.slice(0, 8))),
     ),
-    h(Quote, null, `Missed at first: ${card.words}`),
-    h(Quote, null, `Learned only later: ${card.lesson}`),
+    h(Quote, null, `${leftOut ? "You said" : "Missed at first"}: ${card.words}`),
+    h(Quote, null, `${leftOut ? "Left out" : "Learned only later"}: ${card.lesson}`),
     h(Quiet, null, sentence(card.reason)),
     h(Feedback, { card, give }),
   );

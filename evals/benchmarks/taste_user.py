@@ -96,7 +96,9 @@ def answer_inbox(had: Sequence[Had], earlier: Sequence[Word]) -> Iterator[Word]:
     """Oldest first, as a change may build on the one before it."""
     for item in reversed(hsi.inbox()):
         text, chat = added(item.diff), _source(item, had, earlier)
-        if not chat or item.status != "waiting":  # the labels say nothing of upkeep, or of our questions
+        if chat and item.status == "question" and "keep" in item.actions and chat.objects_to(item.lesson):
+            yield _give(chat, "reject", item, item.lesson, chat.reason)  # what they do want, they `keep` later
+        if not chat or item.status != "waiting":  # the labels say nothing of upkeep, or of saying things twice
             continue
         if chat.objects_to(text):
             yield _give(chat, "reject", item, text, chat.reason)

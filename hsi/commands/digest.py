@@ -26,7 +26,7 @@ def digest(report: ReportResult) -> Digest:
     runs = [run for run in report.runs if run.command == "improve"]
     changes = tuple(item for item in items() if item.status == "learned" and item.at >= since)
     # An item bears the date of its chat, which a run may reach days later.
-    arrived = {item.id for item in report.inbox if item.at >= since} | _offered(runs)
+    arrived = {item.id for item in report.inbox if item.at >= since and item.status != "question"} | _offered(runs)
     waiting = tuple(sorted(report.inbox, key=lambda item: item.id not in arrived))
     failure = (runs[-1].error or "no reason given") if runs and runs[-1].status == "failed" else ""
     news = changes or failure or any(item.id in arrived for item in waiting)

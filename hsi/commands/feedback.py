@@ -113,7 +113,7 @@ class _Word:
                 update={"text": text if text is not None and text.strip() != item.text.strip() else None}
             )
             message = self._write(record, self._accepted(proposal, proposal.change, text, item.short_id))
-        elif item.status == "question":
+        elif item.status == "question" and not proposal:
             message += " The next `calibrate` counts it as a miss." if action == "accept" else " It counts as no miss."
         elif action == "undo" and known.episode:
             restore = taking_back(known.episode, Said(text=self.reason, at=at), self.knowledge)

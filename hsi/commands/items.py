@@ -1,5 +1,6 @@
 """Everything that the user can give feedback on, each with its id. No model."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -73,7 +74,7 @@ def catalogue(home: Path, knowledge: Knowledge) -> list[Known]:
 
 def unwritten(home: Path, knowledge: Knowledge, lessons: Lessons) -> list[Known]:
     """What waits, and every lesson that is not a change yet. Newest first."""
-    found = [*_unwritten(home, lessons, read_feedback(home), knowledge), *_undecided(home, lessons), *questions(home)]
+    found = [*questions(home), *_unwritten(home, lessons, read_feedback(home), knowledge), *_undecided(home, lessons)]
     return _newest_first(found)
 
 
@@ -182,8 +183,23 @@ def _previewed(home: Path) -> tuple[Proposal, ...]:
 
 
 def questions(home: Path) -> list[Known]:
-    """Misses that only a model saw. A few of the latest, since nobody has to answer."""
-    answered, since = {one.item for one in read_feedback(home)}, time.time() - QUESTION_DAYS * 86_400
+    """What only a model has judged, so that the gate cannot count it. A few, since nobody has to answer."""
+    feedback, since = read_feedback(home), time.time() - QUESTION_DAYS * 86_400
+    found = (*_said_twice(home, {one.item for one in feedback}, since), *_left_out(home, feedback, since))
+    return _newest_first(found)[:MAX_QUESTIONS]
+
+
+def _left_out(home: Path, feedback: list[Feedback], since: float) -> Iterator[Known]:
+    """The planner skips the like of what was refused. Unasked, the user would then never give a label on it again."""
+    refused_at = min((one.at for one in feedback if one.action in ("reject", "undo")), default=math.inf)
+    for proposal in read_lessons(home).ended if feedback else ():
+        lesson, by_planner = proposal.decision.lesson, proposal.bucket == proposal.decision.action == "skip"
+        if lesson and by_planner and lesson.sure == "stated" and lesson.at > max(since, refused_at):
+            reason = f"{proposal.reason.rstrip('.')}; reject to confirm that, or keep to have it written"
+            yield _known(proposal, "question", reason=reason, actions=("reject", "keep"))
+
+
+def _said_twice(home: Path, answered: set[str], since: float) -> Iterator[Known]:
     reason = "a model thinks so; accept for yes, and `calibrate` learns from the miss, or reject for no"
     asked = [
         Item(
@@ -200,7 +216,7 @@ def questions(home: Path) -> list[Known]:
         for missed in lesson.missed
         if (id := question_id(missed)) not in answered
     ]
-    return _newest_first(map(Known, asked))[:MAX_QUESTIONS]
+    return map(Known, asked)
 
 
 def _undecided(home: Path, lessons: Lessons) -> Iterator[Known]:

@@ -10,7 +10,7 @@ from hsi.domain.value import Shown, Value, digest
 Verb = Literal["accept", "reject", "undo", "keep"]
 Status = Literal[
     "waiting",  # a finished change, in the inbox
-    "question",  # whether the user really had to say something twice
+    "question",  # whether the user really had to say something twice, or wants a lesson left out
     "learned",
     "undone",
     "hint",

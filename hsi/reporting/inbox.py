@@ -8,7 +8,7 @@ from hsi.domain.episode import Episode
 from hsi.domain.feedback import Item, item_id
 from hsi.reporting.line import Line, brief, first_diff_lines
 from hsi.reporting.results import Need
-from hsi.reporting.views.words import SAID_TWICE, command, place, question
+from hsi.reporting.views.words import asked, command, place, question
 from hsi.store.lessons import Lessons
 from hsi.text.words import bare
 
@@ -21,9 +21,10 @@ def inbox(items: Iterable[Item]) -> tuple[Need, ...]:
 
 def _need(item: Item) -> Need:
     need = waiting(item.id, item.target, item.words, "from a dry run" if item.preview else item.reason, item.diff)
-    return (
-        need.model_copy(update={"what": SAID_TWICE, "because": question(item)}) if item.status == "question" else need
-    )
+    if item.status != "question":
+        return need
+    commands = tuple(command(verb, item.id) for verb in item.actions)
+    return need.model_copy(update={"what": asked(item), "because": question(item), "commands": commands})
 
 
 def waiting(id: str, target: str, because: str, reason: str, diff: str) -> Need:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hsi.domain.feedback import SHORT_ID, Item
 from hsi.reporting.line import ago, brief, diff_lines, first_diff_lines
-from hsi.reporting.views.words import SAID_TWICE, question
+from hsi.reporting.views.words import asked, question
 from hsi.surface.pages import COMMAND, Block, Row, quoted
 
 _DIFF_LINES = 8
@@ -46,7 +46,7 @@ def _clipped(line: str) -> str:
 
 
 def _heading(item: Item) -> Row:
-    status = SAID_TWICE if item.status == "question" else item.status + " (from a dry run)" * item.preview
+    status = asked(item) if item.status == "question" else item.status + " (from a dry run)" * item.preview
     if item.undoes and item.status == "learned":
         status = f"took back `{item.undoes[:SHORT_ID]}`"
     target = f"`{brief(item.target.replace('`', ''), 80)}`" if item.target else ""

@@ -76,7 +76,7 @@ def status(result: "StatusResult") -> Iterator[Line]:
     for name, values in rows.items():
         yield from (Line(f"{'' if number else name + ':':<14}{value}") for number, value in enumerate(values))
     if result.inbox:
-        questions = sum(need.what == words.SAID_TWICE for need in result.inbox)
+        questions = sum(need.what in (words.SAID_TWICE, words.LEFT_OUT) for need in result.inbox)
         yield Line(f"{'Inbox:':<14}{words.in_inbox(len(result.inbox) - questions, questions)}")
     yield from need_lines(result.inbox, _NEEDS_SHOWN)
     yield from need_lines(result.suggestions, _NEEDS_SHOWN)

@@ -235,3 +235,24 @@ def test_a_miss_that_a_model_saw_is_proof_once_the_user_confirms_it(home, first,
     [question] = hsi.inbox()
     assert (question.status, hsi.feedback(verb, question.id).done, hsi.inbox()) == ("question", True, [])
     assert {case.label for case in labelled(home).values() if case.kind == "said_again"} == label
+
+
+def test_what_the_planner_skips_after_a_refusal_is_put_to_the_user_and_then_counts(home):
+    build_home(home, {"sessions": [[said("I keep bees.")], [said("I knit.")]]}, settings={"review": "always"})
+    hsi.improve(chat=Scripted({"I ": "user"}, option=lambda question: "skip" if "knit" in str(question.item) else None))
+    [bees] = hsi.inbox()
+    hsi.feedback("reject", bees.id, "no hobbies")
+    add_chat(home, [said("I row.")])
+    hsi.improve(chat=Scripted({"I ": "user"}, option="skip"))
+    [question] = hsi.inbox()
+    assert (question.status, question.lesson, hsi.status().inbox[0].what) == (
+        "question",
+        "I row.",
+        "Was it right to leave this out?",
+    )
+    assert (hsi.feedback("reject", question.id).done, hsi.inbox()) == (True, [])
+    labelled(home)
+    assert {(case.expect.lesson.text, case.label) for case in harvested(home).values()} == {
+        ("I keep bees.", "feedback"),
+        ("I row.", "feedback"),
+    }

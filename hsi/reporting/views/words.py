@@ -16,6 +16,7 @@ from hsi.reporting.results import CalibrationView, Carried, ChangeView, FailureT
 SILENCE = "To silence a finding, add its id, kind or skill to the setting `silenced`."
 NOTHING_YET = "Nothing learned yet. `hermes self-improvement improve --dry-run` shows what your chats would teach."
 SAID_TWICE = "Did you have to say this twice?"
+LEFT_OUT = "Was it right to leave this out?"
 BY_A_MODEL = "as a model reads your chats"
 STORE_FILES = {"memory": "MEMORY.md", "user": "USER.md"}
 _LISTED_FINDINGS = 4  # of one kind; more become one line
@@ -184,7 +185,13 @@ def challenger(view: ChallengerView) -> str:
     return f"{which} on trial, {view.progress:.0%} of the way to taking over"
 
 
+def asked(item: Item) -> str:
+    return LEFT_OUT if "keep" in item.actions else SAID_TWICE
+
+
 def question(item: Item) -> tuple[str, str]:
+    if asked(item) == LEFT_OUT:
+        return f"You said: {item.words}", f"Left out: {item.lesson}"
     return f"Missed at first: {item.words}", f"Learned only later: {item.lesson}"
 
 
