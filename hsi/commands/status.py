@@ -154,7 +154,7 @@ def _inbox(home: Path, settings: Settings, lessons: Lessons, missed: bool) -> tu
     """Skills are read only if something may wait, since the user may have made that change by hand."""
     last = next((run for run in latest_runs(home) if run.command == "improve" and run.status == "ok"), None)
     may_wait = lessons.inbox or (last and last.dry_run)
-    if not (may_wait or missed):
+    if not (may_wait or missed or lessons.heard_until):  # questions follow a miss, or feedback
         return ()
     from hsi.commands.items import questions, waiting
     from hsi.host.knowledge.snapshot import read_knowledge
