@@ -70,13 +70,15 @@ def argument_secrets(text: str, lower: str) -> Iterator[Span]:
 
 def _password_places(text: str, lower: str) -> Iterator[Span]:
     at, words = 0, text.encode("ascii", "replace").translate(_ONLY_NAMES).decode().split()
-    for name in () if _PROGRAMS.keys().isdisjoint(words) else _NAME.finditer(text):
+    has_program = any(f"{name} " in text for name in _PROGRAMS.keys() & words)  # the https of a URL is none
+    for name in _NAME.finditer(text) if has_program else ():
         # `re` compiles a place when its program is first seen, and keeps it.
         pattern = _PROGRAMS.get(name[0])
         if pattern and name.start() >= at and (place := re.compile(pattern).match(text, name.end() + 1)):
             start, at = value_at(text, place.end())
             yield start, at
-    yield from (value_at(text, match.end()) for match in _SQL.finditer(lower))
+    if " '" in text:
+        yield from (value_at(text, match.end()) for match in _SQL.finditer(lower))
     if "|" in text and ("echo" in text or "printf" in text):
         for match in _PIPED.finditer(text):
             start, end = value_at(text, match.end())
@@ -88,6 +90,7 @@ def _password_places(text: str, lower: str) -> Iterator[Span]:
 
 def _likely_places(text: str, lower: str) -> Iterator[Span]:
     yield from (value_at(text, match.end()) for match in _AFTER_USER.finditer(text))
-    yield from (value_at(text, match.end()) for match in _PAIR.finditer(lower))
+    if '",' in text or "'," in text:
+        yield from (value_at(text, match.end()) for match in _PAIR.finditer(lower))
     if "@" in text:
         yield from (match.span(1) for match in _BEFORE_HOST.finditer(text))

@@ -54,6 +54,7 @@ _URL_PARAMETER = re.compile(r"[?&](?:code|session(?:_?id)?|jwt|sid)=")
 
 # One of these is in every ASCII label.
 _STEMS = re.compile(r"pass|pw|psk|pin|token|se(?:cret|nha)|c(?:redential|ontrasena)|ke(?:y|nnwort)|auth|sig")
+_OTHER_SCRIPT = re.compile(r"[^\x00-\x7f\u2000-\u2bff]")  # no label has a dash, an ellipsis, an arrow or a box
 
 Judge = Callable[[str], bool]
 
@@ -62,7 +63,8 @@ def labelled_secrets(text: str, lower: str) -> Iterator[Span]:
     yield from _named(text, lower)
     yield from _after(_AUTHORIZATION, looks_like_password, text, lower)
     yield from _after(_BEARER, looks_like_token, text, lower)
-    yield from _after(_URL_PARAMETER, _is_long_token, text, lower)
+    if "?" in text or "&" in text:
+        yield from _after(_URL_PARAMETER, _is_long_token, text, lower)
     for match in _COOKIE.finditer(lower):
         if not all(is_placeholder(pair.partition("=")[2]) for pair in text[slice(*match.span(1))].split(";")):
             yield match.span(1)
@@ -111,8 +113,8 @@ def _only_names(label: re.Match[str], text: str, value: str) -> bool:
 
 
 def _labels(lower: str) -> Iterator[re.Match[str]]:
-    """`_LABEL.finditer`, but in ASCII text only near a stem, which is three times as fast."""
-    if not lower.isascii():
+    """`_LABEL.finditer`, but among ASCII letters only near a stem, which is three times as fast."""
+    if not lower.isascii() and _OTHER_SCRIPT.search(lower):
         yield from _LABEL.finditer(lower)
         return
     at = 0

@@ -12,6 +12,7 @@ _BEFORE, _AFTER = 100, 50  # how far a cue reaches
 _LETTER = r"[!#-&(-\[\]-_a-{}~]"  # printable ASCII but for quotes, the backslash and the bar
 _WORD = re.compile(rf"{_LETTER}(?<!\\[nrt]){_LETTER}{{5,}}+")
 _UNLIKE_PROSE = re.compile(r"[0-9!@#$%^&*A-Z](?<![^A-Za-z][A-Z])")  # a digit, a symbol or an inner capital
+_ODD_TO_SPACE = re.compile(_UNLIKE_PROSE.pattern + "[^ ]*")
 _FILE = re.compile(r"[\w./-]+\.[a-z]{1,5}[:\d]*")  # most such words of a log
 _PIECE = re.compile(r"[^=:,;()\[\]{}<>]{6,}")
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{30,200}")
@@ -27,13 +28,19 @@ _SENTENCE = re.compile(r"[.!?] |[。\n]|\\n")
 
 def guessed_secrets(text: str, lower: str, announced: bool = False) -> Iterator[Span]:
     """With `announced`, only values that both look the part and follow a word for a secret in their sentence."""
-    for word in _WORD.finditer(text):
-        if not _UNLIKE_PROSE.search(word[0], 1) or _FILE.fullmatch(word[0]):
-            continue
+    for word in _odd_words(text):
         for start, end in _values(text, *word.span()):
             look = look_of(text[start:end])
             if look and _is_secret(look, lower, start, end) and (not announced or _is_announced(look, lower, start)):
                 yield start, end
+
+
+def _odd_words(text: str) -> Iterator[re.Match[str]]:
+    """Looked for only between the spaces around an odd character, since most words are plain."""
+    for odd in _ODD_TO_SPACE.finditer(text):
+        for word in _WORD.finditer(text, text.rfind(" ", 0, odd.start()) + 1, odd.end()):
+            if _UNLIKE_PROSE.search(word[0], 1) and not _FILE.fullmatch(word[0]):
+                yield word
 
 
 def _values(text: str, start: int, end: int) -> Iterator[Span]:

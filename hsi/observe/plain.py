@@ -24,7 +24,9 @@ _PHRASE = re.compile(
     r"(?: is |:|=|：) ?[\"'`]?([a-z]{2,12}+(?: [a-z]{2,12}+){3,23})(?=[\"'`.,;]|[ \t]{0,4}(?:$|[\r\n]|\\n))"
 )
 _MANY_WORDS = re.compile(r" (?:[a-z]{3,8}+ ){10}")  # quick to rule out
-_WALLET_WORDS = re.compile(r"(?:^|(?<=[:\"'`=：\n]) ?|(?<=\bis ))([a-z]{3,8}+(?: [a-z]{3,8}+){11,23}+)(?![^\"'`.\r\n])")
+_WALLET_WORDS = re.compile(
+    r"(?<![a-z])(?:^|(?<=[:\"'`=：\n]) ?|(?<=\bis ))([a-z]{3,8}+(?: [a-z]{3,8}+){11,23}+)(?![^\"'`.\r\n])"
+)
 # A sentence has some of these, and words drawn from a list have none.
 _GRAMMAR = re.compile(
     r"\b(?:the|an|and|or|not|no|in|on|at|to|of|by|as|for|from|with|is|are|was|be|has|have|it|its|you|your|my|our|me"
@@ -39,7 +41,7 @@ def plain_secrets(text: str, lower: str) -> Iterator[Span]:
     yield from (number.span() for number in _DIGITS.finditer(text) if _is_secret_number(number, text, lower))
     if "pass" in lower or "pw" in lower or not lower.isascii():
         yield from _columns(text, lower)
-    for phrase in _PHRASE.finditer(text):
+    for phrase in _PHRASE.finditer(text) if ":" in text or "=" in text or " is " in text or "：" in text else ():
         if _is_phrase(phrase[1]) and _PHRASE_LABEL.search(lower, max(0, phrase.start() - 120), phrase.start()):
             yield phrase.span(1)
 

@@ -2,16 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable
+from itertools import islice
 from string import ascii_letters, digits
 from typing import Any
 
-from hsi.observe.arguments import argument_secrets
-from hsi.observe.labels import is_secret_field, labelled_secrets
-from hsi.observe.looks import guessed_secrets
-from hsi.observe.plain import plain_secrets, wallet_phrases
-from hsi.observe.shapes import MAX_PRIVATE_KEY_CHARS, Span, shaped_secrets
+from hsi.observe.shapes import MAX_PRIVATE_KEY_CHARS, Span
 from hsi.observe.values import MASK, is_placeholder
 
 __all__ = ["CUT", "MASK", "clip", "has_secret", "redact", "redact_value", "surely_has_secret"]
@@ -35,8 +31,9 @@ def has_secret(text: str) -> bool:
 
 def surely_has_secret(text: str) -> bool:
     """Without the weaker guesses. A wrong mask costs one word, but a wrong lock costs a whole file."""
-    lower = _lower(text)
-    return any(chain(_placed(text, lower), guessed_secrets(text, lower, announced=True)))
+    from hsi.observe.finders import sure_secrets
+
+    return any(sure_secrets(text))
 
 
 def redact(text: str, extra: Redactor | None = None) -> str:
@@ -66,6 +63,8 @@ def clip(text: str, limit: int, extra: Redactor | None = None) -> str:
 
 def redact_value(obj: Any, limit: int, extra: Redactor | None = None) -> Any:
     """A redacted copy of a JSON value: each string at most `limit` characters, and about four times that in all."""
+    from hsi.observe.labels import is_secret_field
+
     room = 4 * limit
 
     def copy(value: Any, name: str, depth: int) -> Any:
@@ -112,18 +111,9 @@ def _json_within(text: str, limit: int) -> Any:
 
 
 def _secrets(text: str) -> list[Span]:
-    lower = _lower(text)
-    return sorted(chain(_placed(text, lower), guessed_secrets(text, lower), wallet_phrases(text)))
+    import hsi.observe.finders  # its patterns are slow to compile, and most runs redact nothing
 
-
-def _placed(text: str, lower: str) -> Iterator[Span]:
-    yield from shaped_secrets(text)
-    for find in (labelled_secrets, argument_secrets, plain_secrets):
-        yield from find(text, lower)
-
-
-def _lower(text: str) -> str:
-    return text.replace("İ", "I").lower()  # the one letter whose lower case is longer, and would shift every span
+    return hsi.observe.finders.all_secrets(text)
 
 
 def _masked(text: str, spans: list[Span], start: int, end: int) -> str:

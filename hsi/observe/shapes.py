@@ -23,6 +23,8 @@ _VENDOR_KEY = re.compile(
     )""",
     re.ASCII | re.VERBOSE,
 )
+# Quick to rule out, and in every key above: a mark or a capital inside a word, with ten characters after it.
+_KEY_BODY = re.compile(r"[-_.A-Z](?<=[A-Za-z0-9].)[\w-]{10}", re.ASCII)
 _TAKES_NAME = re.compile(r"(?:install|add|checkout|switch|merge|branch|origin|cd|-b)[ /]$")
 _BOT_TOKEN = re.compile(r":(?<=\d{8}:)(AA[\w-]{30,})", re.ASCII)
 _WEBHOOK = re.compile(r"/(?:(?<=slack\.com/)services|api/webhooks)/([A-Z0-9]+/[\w/-]{20,})", re.ASCII)
@@ -37,20 +39,20 @@ _PRIVATE_KEY = re.compile(
 _KEY_LINES = re.compile(
     r"(?<![A-Za-z0-9+/])(?:[A-Za-z0-9+/]{60,76}+(?:\r?\n|\\+n)){2,}+(?:[A-Za-z0-9+/=]++(?![^\r\n\\\"]))?"
 )
+_BASE64_AS_X = bytes(ord("x" if re.match(r"[A-Za-z0-9+/]", chr(byte)) else " ") for byte in range(256))
 _KEY_MATERIAL = re.compile(r"[A-Za-z0-9+/]{12}")
 
 
 def shaped_secrets(text: str) -> Iterator[Span]:
-    for match in _VENDOR_KEY.finditer(text):
+    for match in _VENDOR_KEY.finditer(text) if _KEY_BODY.search(text) else ():
         is_named = is_name(match[0]) and _TAKES_NAME.search(text, max(0, match.start() - 20), match.start())
         if not is_named and not is_placeholder(match[0], by_name=False):
             yield match.span()
     for pattern in (_BOT_TOKEN, _WEBHOOK):
         yield from (match.span(1) for match in pattern.finditer(text) if not is_placeholder(match[1]))
     yield from (match.span() for match in _PRIVATE_KEY.finditer(text) if _KEY_MATERIAL.search(match[1]))
-    for match in _KEY_LINES.finditer(text):
-        if _is_base64(match[0]):
-            yield match.span()
+    if b"x" * 60 in text.encode("ascii", "replace").translate(_BASE64_AS_X):  # ten times as fast as the pattern
+        yield from (match.span() for match in _KEY_LINES.finditer(text) if _is_base64(match[0]))
 
 
 def _is_base64(lines: str) -> bool:

@@ -71,12 +71,13 @@ class Look(IntEnum):
 def look_of(value: str) -> Look:
     if not 6 <= len(value) <= 200 or " " in value or not value.isascii() or value.lower() == value.upper():
         return Look.ORDINARY
-    if _NOT_A_VALUE.search(value) or not could_be_password(value):
-        return Look.ORDINARY
     digits, has_symbol = sum(map(str.isdigit, value)), bool(_SYMBOL.search(value.rstrip("!*")))
+    is_letters = len(value) >= 10 and _LETTERS.fullmatch(value)
+    if not (digits or has_symbol or is_letters) or _NOT_A_VALUE.search(value) or not could_be_password(value):
+        return Look.ORDINARY
     is_mixed = value != value.lower() and value != value.upper()
     if not digits:  # one generated password in ten has none
-        if len(value) >= 10 and _LETTERS.fullmatch(value) and _is_wordless(value):
+        if is_letters and _is_wordless(value):
             return Look.CHOSEN
         return Look.PLAIN if has_symbol else Look.ORDINARY
     if _HEX.fullmatch(value):
