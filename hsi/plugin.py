@@ -1,7 +1,6 @@
 """What Hermes gets from this plugin. Runs at every start of Hermes, so it imports neither pydantic nor DSPy."""
 
-from argparse import Namespace
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from hsi.host import caller
 from hsi.host.notice import notice_wanted
@@ -10,6 +9,9 @@ from hsi.observe import notice
 from hsi.observe.hooks import HOOKS, Observer
 from hsi.resources import data_path
 from hsi.surface import agent_tools, cli, slash
+
+if TYPE_CHECKING:
+    from argparse import Namespace
 
 
 def register(ctx: Any) -> None:
@@ -35,5 +37,5 @@ def register(ctx: Any) -> None:
     )
 
 
-def _run(args: Namespace) -> NoReturn:
+def _run(args: "Namespace") -> NoReturn:
     raise SystemExit(cli.run(args))  # Hermes drops a returned status

@@ -15,7 +15,6 @@ from hsi.domain.roles import Role
 from hsi.domain.settings import Settings
 from hsi.domain.staged import Pending, Staged
 from hsi.domain.value import digest
-from hsi.guards.check import problems
 from hsi.host.knowledge.approval import withdraw
 from hsi.host.knowledge.snapshot import read_back, read_for, read_knowledge
 from hsi.host.knowledge.writes import (
@@ -64,6 +63,8 @@ class Writer:
             return self._apply(proposal, change, models)
 
     def _apply(self, proposal: Proposal, change: Change, models: tuple[str, ...]) -> Proposal:
+        from hsi.guards.check import problems  # slow to import, and most runs write nothing
+
         self.latest = read_for(change, self.latest, self._settings) if self.latest else read_knowledge(self._settings)
         fresh = self.latest.model_copy(update={"refused": self.refused})
         if not change.applies_to(fresh):

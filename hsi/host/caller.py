@@ -8,8 +8,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from hsi.host.runtime import hermes_home
 
@@ -22,8 +21,7 @@ _OFF = ("", "false", "0", "no")
 _incoming: ContextVar[list[tuple[Any, Any]]] = ContextVar("hsi_incoming")
 
 
-@dataclass(frozen=True)
-class Caller:
+class Caller(NamedTuple):
     local: bool = False  # in the terminal, the TUI or the dashboard's chat
     source: Any = None  # Hermes's `SessionSource`
     gateway: Any = None

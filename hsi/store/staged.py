@@ -16,7 +16,8 @@ def _path(home: Path) -> Path:
 
 
 def read_staged(home: Path) -> tuple[Staged, ...]:
-    return (load(_path(home), _Queue) or _Queue()).changes
+    queue = load(_path(home), _Queue)
+    return queue.changes if queue else ()  # an empty `_Queue` would build its schema, at every start
 
 
 def save_staged(home: Path, changes: Iterable[Staged]) -> None:

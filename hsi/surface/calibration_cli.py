@@ -1,8 +1,12 @@
 """The arguments of `calibrate` and `eval`. Hermes builds the parser at every start, so imports wait."""
 
-import argparse
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import argparse
 
 _ROLES = ("target_resolver", "memory_gap_extractor", "planner", "editor", "evaluator")
 

@@ -3,13 +3,17 @@
 Hermes builds this parser at every start, so a command's own imports wait until it runs.
 """
 
-import argparse
+from __future__ import annotations
+
 import contextlib
 import json
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hsi.surface.calibration_cli import add_calibrate_arguments, add_eval_arguments
+
+if TYPE_CHECKING:
+    import argparse
 
 _SINCE: dict[str, Any] = {"type": float, "metavar": "N"}
 
@@ -96,6 +100,8 @@ def _fail(args: argparse.Namespace, message: str, status: int) -> int:
 
 
 def main(argv: list[str] | None = None) -> int:
+    import argparse
+
     parser = argparse.ArgumentParser(prog="hsi", description="Correct your Hermes agent once, and see that it stuck.")
     add_arguments(parser, standalone=True)
     args = parser.parse_args(argv)
