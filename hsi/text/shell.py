@@ -130,6 +130,8 @@ def commands_in(text: str) -> Iterator[tuple[int, str]]:
     """Each code span and each line of a code block, with its line number from 1."""
     fenced, held, start = "", "", 0
     for number, line in enumerate(text.split("\n"), 1):
+        if not fenced and "`" not in line and "~" not in line:  # most lines, of every skill
+            continue
         line = line.strip()
         if fence := _FENCE.match(line):
             closes = line.startswith(fenced) and line == fence[0]

@@ -62,7 +62,10 @@ def _failure(result: dict[str, Any]) -> str:
 
 def _success(result: dict[str, Any]) -> str:
     text = next((result[key] for key in ("output", "output_preview", "content") if result.get(key) is not None), None)
-    return _flattened([_process(result), text] if isinstance(text, str) else result)
+    if not isinstance(text, str):
+        return _flattened(result)
+    about = _process(result)
+    return text if all(value is None for value in about.values()) else _flattened([about, text])
 
 
 def _process(result: dict[str, Any]) -> dict[str, Any]:
