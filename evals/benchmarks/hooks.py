@@ -17,6 +17,7 @@ from unittest.mock import patch
 
 ROOT = Path(__file__).resolve().parents[2]
 ROUNDS = 9
+WITH_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}  # or each start would compile every file edited since it was cached
 
 Row = tuple[str, float, float]
 
@@ -49,7 +50,7 @@ print(json.dumps([time.thread_time() - start, list({"dspy", "litellm", "pydantic
 
 def measure() -> list[Row]:
     """What was measured, its figure, and the most that it may be."""
-    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, HERMES_HOME=folder):
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, HERMES_HOME=folder, **WITH_BYTECODE):
         return [*_hook_ratios(Path(folder)), *_loading(Path(folder))]
 
 

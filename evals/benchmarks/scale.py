@@ -18,6 +18,7 @@ from statistics import median
 from unittest.mock import patch
 
 from evals.benchmarks.heavy_home import fill
+from evals.benchmarks.hooks import WITH_BYTECODE
 from evals.benchmarks.scenarios import ROOT, hermes, install_plugin
 from hsi.commands.history import READING_SHARE
 from hsi.commands.improve import improve
@@ -95,7 +96,7 @@ def _child(home: Path, *arguments: str) -> float:
 
 
 def _start_up() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, HERMES_HOME=folder):
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, HERMES_HOME=folder, **WITH_BYTECODE):
         home = Path(folder)
         build_home(home, {"skills": _SKILLS, "sessions": [[{"role": "user", "content": "Hello."}]]})
         install_plugin(home)
