@@ -11,6 +11,7 @@ MAX_CALL_CHARS = 24_000  # more than this in one call, and models overlook lesso
 MAX_CHATS_A_CALL = 50
 _AIM = 9_000  # characters of one chat, beside the user's own
 _SCALES = (3.0, 2.2, 1.6, 1.25, 1.0, 0.8, 0.6, 0.45)
+_PAGE, _LEAST_OF_A_PAGE = 200, 90  # characters
 _CARRIED_OVER = 4  # turns, from one part of a long chat into the next
 
 
@@ -27,7 +28,12 @@ def shown_turn(turn: Turn, scale: float = 1.0, answered: bool = False) -> tuple[
         return turn.speaker, cut(turn.text, 600 if answered else 240)
     label = re.sub(r"[^\w.-]", "_", turn.tool or "tool") + " FAILED" * turn.failed + " in background" * turn.background
     result = 500 if turn.failed or turn.tool == "skill_view" else 220 if turn.shell else 110
-    return label, [cut(turn.call, 260 if turn.shell or turn.failed else 180), cut(turn.text, result)]
+    # A few characters from the ends of a page or a file tell nothing. An error that passed for a success is short.
+    pointless = result * scale < _LEAST_OF_A_PAGE and len(turn.text) > _PAGE
+    return label, [
+        cut(turn.call, 260 if turn.shell or turn.failed else 180),
+        "…" if pointless else cut(turn.text, result),
+    ]
 
 
 def _shown(turns: Sequence[Turn], scale: float) -> list[tuple[str, Any]]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from hsi.calibration.scenarios import Scenario
+from hsi.calibration.scenarios import Expectation, Scenario
 
 Files = dict[str, str]  # by path within the home
 STORES = {"memory": "memories/MEMORY.md", "user": "memories/USER.md"}
@@ -94,8 +94,8 @@ def score(raw: dict[str, Any], before: Files, after: Files, review: Review) -> S
     old, new = stored(before), stored(after)
 
     def judge(expect: dict[str, Any]) -> tuple[str, str]:
-        was, now = (Scenario.model_validate({"id": "", "sessions": [], "expect": expect, **s}) for s in (old, new))
-        return was.expect.judge(was.knowledge, now.knowledge)
+        was, now = (Scenario.model_validate({"id": "", "sessions": [], "expect": {}, **s}) for s in (old, new))
+        return Expectation.model_validate(expect).judge(was.knowledge, now.knowledge)
 
     expect = raw["expect"]
     parts = [expect | {"checks": []}, *({"checks": [check]} for check in expect.get("checks", []))]

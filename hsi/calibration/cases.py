@@ -161,8 +161,7 @@ class Case(Value):
             raise ValueError(f"the expected skill {expect.skill} is not in `knowledge`; {nearest}")
         if expect.checks or expect.untouched:
             names += [self.decision.skill] if self.decision and self.decision.skill else []
-            said = [*(one.text for one in evidence.said), *(turn.text for turn in evidence.turns)]
-            expect.require_skills(names, " ".join(said))
+            expect.require_skills(names)
         return self
 
     @property

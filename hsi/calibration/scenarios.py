@@ -5,6 +5,7 @@ import json
 import re
 import time
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, ConfigDict, model_validator
@@ -45,11 +46,10 @@ class Expectation(Value):
     checks: tuple[Check, ...] = ()
     untouched: tuple[Place, ...] = ()
 
-    def require_skills(self, names: Iterable[str], said: str) -> None:
-        """A check on a skill that is not there would pass unnoticed. It may ask for a new one that was `said`."""
+    def require_skills(self, names: Iterable[str]) -> None:
+        """A check on a skill that is not there would pass unnoticed. With `has`, it may ask for a new one."""
         known = [f"skill:{name}" for name in names]
-        words = {f"skill:{word}" for word in re.findall(r"[a-z0-9]+(?:[-_.][a-z0-9]+)*", said.lower())}
-        checked = [check.place for check in self.checks if not (check.has and check.place in words)]
+        checked = [c.place for c in self.checks if not c.has or get_close_matches(c.place.lower(), known, cutoff=0.9)]
         for place in (*checked, *self.untouched):
             if place not in (*_PLACES, *known):
                 raise ValueError(
@@ -163,8 +163,7 @@ class Scenario(_WithNotes):
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> "Scenario":
-        said = " ".join(message.content for messages in self.sessions for message in messages)
-        self.expect.require_skills((skill.name for skill in self.skills), said)
+        self.expect.require_skills(skill.name for skill in self.skills)
         return self
 
     @property

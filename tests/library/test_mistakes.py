@@ -63,7 +63,7 @@ def test_a_wrong_word_in_a_line_is_named(tmp_path, line, meant):
         hsi.load_items(written(tmp_path, line))
 
 
-def test_a_check_may_ask_for_a_new_skill_that_the_chat_names(tmp_path):
+def test_a_check_may_ask_for_a_new_skill(tmp_path):
     assert hsi.load_items(written(tmp_path, CASE | checking("skill:guest-wifi", has=["x"])))
     assert hsi.load_items(written(tmp_path, SCENARIO))
     with pytest.raises(hsi.HsiError, match="'skill:guest-wifi', which is not there"):

@@ -12,6 +12,8 @@ from scripted import Scripted
 
 from hsi.host.sample import build_home
 from hsi.observe import journal
+from hsi.store.lessons import read_lessons
+from hsi.store.reviewed import read_reviewed
 from hsi.surface import agent_tools, cli, slash, tool_calls
 
 pytestmark = pytest.mark.hermes
@@ -74,7 +76,7 @@ def test_one_line_names_the_cause_and_no_evidence_is_used_up(
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (status, "", 1), done.stderr
     assert cause in done.stderr
     assert stores(home) == before
-    assert not (home / "self-improvement" / "evidence" / "reviewed.json").exists()
+    assert (read_reviewed(home).decided, read_lessons(home).read) == ({}, {})
 
 
 def test_without_dspy_only_improve_is_refused_and_it_says_what_to_install(home):
@@ -85,7 +87,7 @@ def test_without_dspy_only_improve_is_refused_and_it_says_what_to_install(home):
         for command in ("status", "report", "improve")
     }
     assert [done.returncode for done in runs.values()] == [0, 0, 1]
-    assert all(part in runs["improve"].stderr for part in (sys.executable, "dspy>=3.4.1", "pydantic=="))
+    assert "`hermes self-improvement setup --install`" in runs["improve"].stderr
 
 
 def tool(name, **arguments):
