@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -26,6 +27,7 @@ CACHES = {
 def pytest_configure(config):
     config.addinivalue_line("markers", "hermes: needs hermes-agent, and is skipped without it")
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # read on import, which collection may cause
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in a shell's background starts with it ignored
 
 
 def pytest_runtest_setup(item):

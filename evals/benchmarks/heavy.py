@@ -16,7 +16,7 @@ from statistics import median
 from unittest.mock import patch
 
 from evals.benchmarks.heavy_home import fill, instant_model
-from evals.benchmarks.scale import Row, bare_read, peak_megabytes
+from evals.benchmarks.scale import Row, apart, bare_read, peak_megabytes
 from evals.benchmarks.scenarios import ROOT
 from hsi.commands.improve import improve
 from hsi.domain.settings import Budget, Settings
@@ -53,7 +53,7 @@ def _run(budget: Budget) -> dict[str, float]:
 
 def _child(job: str, home: Path) -> dict[str, float]:
     shutil.rmtree(home / "self-improvement", ignore_errors=True)
-    command = [sys.executable, "-m", __spec__.name, job]
+    command = apart(__spec__.name, job)
     return json.loads(subprocess.check_output(command, cwd=ROOT, env=os.environ | {"HERMES_HOME": str(home)}))
 
 

@@ -62,9 +62,13 @@ def _cpu(work: Callable[[], object], rounds: int = 3, who: int = resource.RUSAGE
     return min(spent)
 
 
+def apart(module: str, argument: str) -> list[str]:
+    """Forked by a shell, since our own child would start with our peak of memory as its own."""
+    return ["sh", "-c", '"$@"; exit $?', "sh", sys.executable, "-m", module, argument]
+
+
 def peak_megabytes() -> float:
-    if sys.platform == "linux":  # where `ru_maxrss` starts at the parent's peak
-        return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+    """Of a process that was started `apart`."""
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
 
 
@@ -81,8 +85,7 @@ def _history() -> Iterator[Row]:
     for messages in (20_000, 200_000):
         with tempfile.TemporaryDirectory() as folder:
             fill(Path(folder), messages, skills=50)
-            # Forked by a shell, since our own child would start with our peak of memory as its own.
-            command = ["sh", "-c", '"$@"; exit $?', "sh", sys.executable, "-m", __spec__.name, folder]
+            command = apart(__spec__.name, folder)
             output = subprocess.check_output(command, cwd=ROOT, env=os.environ | {"HERMES_HOME": folder})
         bare, gathering, megabytes = json.loads(output)
         seconds.append(gathering)

@@ -98,7 +98,7 @@ def test_a_rejection_and_its_reason_reach_the_planner_until_the_user_says_it_aga
         "order": 0,
     }
     again(home, TEA, texts={"tea": "user"})
-    assert len(hsi.inbox()) == 1
+    assert [(item.status, item.lesson) for item in hsi.inbox()] == [("waiting", TEA), ("question", "I like soup.")]
 
 
 @pytest.mark.parametrize("replayed", [False, True])
