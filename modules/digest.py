@@ -12,6 +12,8 @@ MAX_CHATS_A_CALL = 50
 _AIM = 9_000  # characters of one chat, beside the user's own
 _SCALES = (3.0, 2.2, 1.6, 1.25, 1.0, 0.8, 0.6, 0.45)
 _PAGE, _LEAST_OF_A_PAGE = 200, 90  # characters
+_CROWDED = 0.6  # at this scale and below, filler is left out
+_NEAR = 3  # turns after a failure or the user's words, which tell what was made of it
 _CARRIED_OVER = 4  # turns, from one part of a long chat into the next
 
 
@@ -38,11 +40,24 @@ def shown_turn(turn: Turn, scale: float = 1.0, answered: bool = False) -> tuple[
 
 def _shown(turns: Sequence[Turn], scale: float) -> list[tuple[str, Any]]:
     following = [turn.speaker for turn in turns[1:]] + [""]
-    return [shown_turn(turn, scale, after == "user") for turn, after in zip(turns, following, strict=False)]
+    shown = [shown_turn(turn, scale, after == "user") for turn, after in zip(turns, following, strict=False)]
+    return [
+        (label, "" if scale <= _CROWDED and _is_filler(turns, i) else text) for i, (label, text) in enumerate(shown)
+    ]
+
+
+def _is_filler(turns: Sequence[Turn], index: int) -> bool:
+    """The agent saying what it does next, or reading one more file, with no failure and no word of the user's near."""
+    turn, near = turns[index], turns[max(0, index - _NEAR) : index + 2]
+    if index < _NEAR or index + 1 == len(turns) or any(one.failed or one.speaker == "user" for one in near):
+        return False
+    pages = [one.speaker == "tool" and not one.shell and len(one.text) > _PAGE for one in turns[index - 1 : index + 1]]
+    return turn.speaker == "assistant" or (all(pages) and turn.tool == turns[index - 1].tool)
 
 
 def _size(shown: tuple[str, Any]) -> int:
-    return 8 + len(shown[0]) + len(str(shown[1]).encode(errors="replace"))  # bytes follow tokens in every script
+    """Bytes follow tokens in every script."""
+    return 8 + len(shown[0]) + len(str(shown[1]).encode(errors="replace")) if shown[1] else 0
 
 
 def _scale(turns: Sequence[Turn], aim: int) -> float:

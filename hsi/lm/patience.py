@@ -78,7 +78,7 @@ class Patient:
         return [set(some) for size in (1, 2) for some in itertools.combinations(doubted, size)]
 
     def _retried(self, request: ChatRequest, deadline: float) -> ChatReply:
-        backoff = tenacity.wait_exponential_jitter(FIRST_WAIT, jitter=FIRST_WAIT)
+        backoff = tenacity.wait_exponential(FIRST_WAIT) + tenacity.wait_random(0, FIRST_WAIT)
 
         def wait(state: tenacity.RetryCallState) -> float:
             return max(backoff(state), _retry_after(state.outcome.exception() if state.outcome else None))
