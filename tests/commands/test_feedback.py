@@ -225,3 +225,14 @@ def test_feedback_is_heard_after_the_clock_is_set_back(home, monkeypatch):
         hsi.feedback("keep", hsi.why("tea")[0].id)
     hsi.improve(chat=Scripted())
     assert entries(home, "user") == [CLOCK, TEA]
+
+
+def test_under_write_approval_a_skill_is_not_brought_back_behind_hermess_back(home, configure):
+    learned(home, {"skills": TWINS})
+    configure(skills={"write_approval": True})
+    before, result = stores(home), hsi.feedback("undo", items()[0].id)
+    assert (result.done, "hermes curator restore db-snapshot-v2" in result.message, stores(home)) == (
+        False,
+        True,
+        before,
+    )

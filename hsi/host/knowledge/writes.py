@@ -105,6 +105,8 @@ def restore_skill(name: str) -> Written:
     """From the Curator's archive, with all of its files."""
 
     def restore() -> Written:
+        if needs_approval("skills"):
+            return Written("refused", f"skill writes need approval, so run `hermes curator restore {name}` yourself")
         done, message = required("tools.skill_usage.restore_skill")(name)
         return Written("written") if done else Written("refused", _one_line(message))
 
