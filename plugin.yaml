@@ -1,5 +1,5 @@
 name: hermes-self-improvement
-version: 0.1.0
+version: 0.2.0
 description: Learns from past chats and fixes skills and memory.
 author: hermes-self-improvement contributors
 kind: standalone

@@ -9,7 +9,7 @@ TYPE_CHECKING = False  # importing `typing` would cost more than this whole file
 if TYPE_CHECKING:
     from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The public API, by the module that each name is imported from on first use.
 _API = {
