@@ -219,5 +219,5 @@ def _fixes_the_same(made: Proposal, proposal: Proposal) -> bool:
 
 
 def _needs_no_judgement(proposal: Proposal) -> bool:
-    made_room = proposal.change and proposal.change.compaction
-    return proposal.decision.operation in ("move", "repair", "verified_fix") and not made_room
+    """Not a move: code can verify that the words arrive, but not that they belong there."""
+    return proposal.decision.operation in ("repair", "verified_fix")

@@ -36,12 +36,13 @@ def test_the_trust_check_is_made_once_a_model_and_counted_apart(home, server):
     assert len(entries(home, "user")) == 3
 
 
-def test_an_untrusted_model_writes_only_moves_and_verified_fixes(home, server):
+def test_an_untrusted_model_writes_only_verified_fixes(home, server):
     build_home(home, stale_home(memory=["Likes tea."], sessions=[STUMBLE, [said(CLOCK)]]), server.base_url, "weak")
     server.respond = Scripted({"clock": "user"}, trusted=False)
     result = improve()
-    assert (FIXED in skill_file(home).read_text(), entries(home, "user"), entries(home)) == (True, ["Likes tea."], [])
-    (waiting,) = read_lessons(home).inbox
+    assert (FIXED in skill_file(home).read_text(), entries(home, "user"), entries(home)) == (True, [], ["Likes tea."])
+    waiting, move = read_lessons(home).inbox
+    assert move.change.kind == "move"
     assert (f"+{CLOCK}" in waiting.change.diff, "trust check" in waiting.reason) == (True, True)
     assert "trust check" in result.notices[0]
     assert improve().usage.calls == 0
