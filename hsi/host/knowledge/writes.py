@@ -91,26 +91,22 @@ def create_skill(name: str, text: str) -> Written:
 
 def archive_skill(name: str) -> Written:
     """The Curator's way, which can be restored. `skill_manage`'s delete cannot."""
-
-    def archive() -> Written:
-        if needs_approval("skills"):
-            return Written("refused", f"skill writes need approval, so run `hermes curator archive {name}` yourself")
-        done, message = required("tools.skill_usage.archive_skill")(name)
-        return Written("written") if done else Written("refused", _one_line(message))
-
-    return _attempt(archive)
+    return _through_the_curator("archive", name)
 
 
 def restore_skill(name: str) -> Written:
     """From the Curator's archive, with all of its files."""
+    return _through_the_curator("restore", name)
 
-    def restore() -> Written:
+
+def _through_the_curator(verb: Literal["archive", "restore"], name: str) -> Written:
+    def move() -> Written:
         if needs_approval("skills"):
-            return Written("refused", f"skill writes need approval, so run `hermes curator restore {name}` yourself")
-        done, message = required("tools.skill_usage.restore_skill")(name)
+            return Written("refused", f"skill writes need approval, so run `hermes curator {verb} {name}` yourself")
+        done, message = required(f"tools.skill_usage.{verb}_skill")(name)
         return Written("written") if done else Written("refused", _one_line(message))
 
-    return _attempt(restore)
+    return _attempt(move)
 
 
 def write_external(provider: str, text: str) -> Written:
