@@ -2,14 +2,14 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from hsi.commands.health import Health, last_scan, scan
 from hsi.commands.items import Known, unwritten
 from hsi.commands.outcomes import refresh_outcomes
 from hsi.commands.resting import still_resting
-from hsi.domain.calibration import ChallengerView
 from hsi.domain.episode import Episode
 from hsi.domain.errors import HsiError, UsageError
 from hsi.domain.knowledge import Knowledge
@@ -31,8 +31,9 @@ from hsi.store.files import fault_notices
 from hsi.store.ledger import Ledger
 from hsi.store.lessons import Lessons, read_lessons
 from hsi.store.outcomes import Outcomes, saved_outcomes
-from hsi.store.reviewed import Resting
 from hsi.store.runs import read_runs
+
+T = TypeVar("T")
 
 __all__ = ["ReportResult", "report"]
 
@@ -49,7 +50,7 @@ def report(*, since_hours: float = 24) -> ReportResult:
     outcomes = saved_outcomes(home) if notices else _outcomes(home, settings, knowledge, notices)
     health = _health(home, settings, knowledge, notices)
     judged = [(episode, outcomes.by_episode.get(episode.id, Outcome())) for episode in episodes]
-    moved = _moved(home, outcomes, now, notices)
+    moved: dict[str, float] = _readable(lambda: verdict_times(home, outcomes.by_episode, now), {}, notices)
     shown = {e.id for e in episodes if max(e.at, moved.get(e.id, 0)) >= since}
     not_held = {e.id for e, outcome in judged if outcome.verdict in ("recurred", "reverted")}
     views = {
@@ -71,8 +72,8 @@ def report(*, since_hours: float = 24) -> ReportResult:
     calibrations = calibration_history(home, notices)[::-1][:_CALIBRATIONS_SHOWN]
     in_period, over_time = [run for run in runs if run.at >= since], trends(runs, since, now)
     verdicts = Counter[str](outcome.verdict for _, outcome in judged)
-    lessons = _lessons(home, notices)
-    known = _unwritten(home, knowledge, lessons.without_written(episodes), notices)
+    lessons = _readable(lambda: read_lessons(home), Lessons(), notices)
+    known: list[Known] = _readable(lambda: unwritten(home, knowledge, lessons.without_written(episodes)), [], notices)
     in_inbox = [one for one in known if one.item.status in ("waiting", "question")]
     offered = {one.item.id: one.proposal.change for one in in_inbox if one.proposal and one.proposal.change}
     open_lessons = {one.proposal.evidence.id: one.item for one in known if one.proposal and not one.item.preview}
@@ -80,7 +81,7 @@ def report(*, since_hours: float = 24) -> ReportResult:
         *stoppages(knowledge, in_period),
         *gone_wrong(still_wrong),
         *decay(health.findings, knowledge),
-        *left_open(_resting(home, settings, knowledge, notices), open_lessons, knowledge),
+        *left_open(_readable(lambda: still_resting(home, settings, knowledge), {}, notices), open_lessons, knowledge),
         *for_soul(home, lessons, now - settings.history_days * DAY),
         *inbox(one.item for one in in_inbox),  # last, as there may be many
     )
@@ -101,7 +102,7 @@ def report(*, since_hours: float = 24) -> ReportResult:
         ),
         runs=tuple(in_period),
         repeats=weeks(lessons, episodes, now),
-        challengers=_challengers(home, notices),
+        challengers=_readable(lambda: challengers(home), (), notices),
         inbox=tuple(one.item for one in in_inbox),
         review=tuple(review_views(outcomes.review, offered)),
         not_held=tuple(change for change in views.values() if change.id in not_held),
@@ -126,44 +127,13 @@ def _health(home: Path, settings: Settings, knowledge: Knowledge, notices: list[
         return last_scan(home) or Health()
 
 
-def _moved(home: Path, outcomes: Outcomes, now: float, notices: list[str]) -> dict[str, float]:
+def _readable(read: Callable[[], T], otherwise: T, notices: list[str]) -> T:
+    """One damaged file costs the report only its own part."""
     try:
-        return verdict_times(home, outcomes.by_episode, now)
+        return read()
     except HsiError as error:
         notices.append(str(error))
-        return {}
-
-
-def _resting(home: Path, settings: Settings, knowledge: Knowledge, notices: list[str]) -> dict[str, Resting]:
-    try:
-        return still_resting(home, settings, knowledge)
-    except HsiError as error:
-        notices.append(str(error))
-        return {}
-
-
-def _lessons(home: Path, notices: list[str]) -> Lessons:
-    try:
-        return read_lessons(home)
-    except HsiError as error:
-        notices.append(str(error))
-        return Lessons()
-
-
-def _unwritten(home: Path, knowledge: Knowledge, lessons: Lessons, notices: list[str]) -> list[Known]:
-    try:
-        return unwritten(home, knowledge, lessons)
-    except HsiError as error:
-        notices.append(str(error))
-        return []
-
-
-def _challengers(home: Path, notices: list[str]) -> tuple[ChallengerView, ...]:
-    try:
-        return challengers(home)
-    except HsiError as error:
-        notices.append(str(error))
-        return ()
+        return otherwise
 
 
 def _carried(health: Health, standing: Sequence[Episode], since: float) -> Carried:
