@@ -17,8 +17,6 @@ from hsi.modules.inputs import as_lesson
 from hsi.modules.options import Offer
 from hsi.modules.predict import Unparsed
 
-_CHATS = ("conversation", "failure", "workflow")
-
 
 class _Extracted(dspy.Prediction):
     @property
@@ -38,7 +36,7 @@ def alone(flow: Flow, role: Role, evidence: Evidence, decision: Decision, change
                 target = _answered(role, flow.resolver([lesson], knowledge).targets.get(lesson.id))
                 return dspy.Prediction(resolution=target.resolution, match=target.match)
             case "planner":
-                option = decision.model_copy(update={"lesson": lesson}) if evidence.kind in _CHATS else decision
+                option = decision.model_copy(update={"lesson": lesson}) if evidence.is_chat else decision
                 choice = _answered(role, flow.planner([Offer(evidence, (option,))], knowledge).choices.get(evidence.id))
                 situation = {"skip": "temporary", "defer": "unclear"}.get(choice.action, "lasting")
                 return dspy.Prediction(action=choice.action, situation=situation, reason=choice.reason)

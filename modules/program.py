@@ -159,8 +159,7 @@ class SelfImprovement(dspy.Module):
                 require_roles([role])
                 decision = as_value(Decision, decision or {"action": "skip"}, "decision")
                 return alone(self.flow(desk), role, evidence, decision, change and as_value(Change, change, "change"))
-            is_chat = evidence.kind in ("conversation", "failure", "workflow")
-            chats, upkeep = ([transcript_of(evidence)], upkeep) if is_chat else ([], [evidence])
+            chats, upkeep = ([transcript_of(evidence)], upkeep) if evidence.is_chat else ([], [evidence])
         given: Any = evidence if chats is None else chats  # chats may come first, in the place of evidence
         upkeep = [without_secrets(as_value(Evidence, one, "upkeep")) for one in listed(upkeep)]
         self.flow(desk).run(list(in_order(as_chats(given))), upkeep)

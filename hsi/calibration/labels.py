@@ -16,7 +16,6 @@ from hsi.domain.transcript import Turn
 from hsi.domain.value import digest
 
 BY_HAND_DAYS = 14  # what is deleted later may just have gone out of date
-_CHATS = ("conversation", "failure", "workflow")
 _WHY = {
     "accept": "The user accepted this.",
     "reject": "The user refused this.",
@@ -42,7 +41,7 @@ class Labelled:
 
     @property
     def is_of_a_chat(self) -> bool:
-        return not self.proposal or self.proposal.evidence.kind in _CHATS
+        return not self.proposal or self.proposal.evidence.is_chat
 
 
 def labels(
@@ -53,7 +52,7 @@ def labels(
     confirmed = {one.item for one in feedback if one.action == "accept"}
     written = [one for one in episodes if one.change.kind != "restore"]
     found = [
-        *(_about(_as_proposal(episode), True, "uncommented", "written", "") for episode in written),
+        *(_about(episode.as_proposal(), True, "uncommented", "written", "") for episode in written),
         *(
             _said_again(lesson, missed, question_id(missed) in confirmed)
             for episode in written
@@ -67,12 +66,6 @@ def labels(
     kept = {one.id: one.lesson for one in reversed(found) if one.kind == "keep"}  # as it was first read
     latest = {one.id: replace(one, lesson=kept.get(one.id, one.lesson)) for one in found if not one.lesson.unheeded}
     return list(latest.values())
-
-
-def _as_proposal(episode: Episode) -> Proposal:
-    return Proposal(
-        evidence=episode.evidence, decision=episode.decision, change=episode.change, bucket="apply", reason=""
-    )
 
 
 def _about(
@@ -131,7 +124,7 @@ def _from_outcomes(
     episodes: Iterable[Episode], outcomes: Mapping[str, Outcome], by_agent: Container[str]
 ) -> Iterator[Labelled]:
     for episode in episodes:
-        outcome, proposal = outcomes.get(episode.id, Outcome()), _as_proposal(episode)
+        outcome, proposal = outcomes.get(episode.id, Outcome()), episode.as_proposal()
         if outcome.objection:
             yield _about(proposal, False, "feedback", "undo", _because(_WHY["undo"], outcome.objection.text))
         elif deleted_by_hand(episode, outcome) and episode.id not in by_agent:

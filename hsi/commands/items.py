@@ -140,8 +140,7 @@ def _known(proposal: Proposal, status: Status, **more: object) -> Known:
 def _written(episodes: list[Episode], knowledge: Knowledge) -> Iterator[Known]:
     taken_back = undone_by_us(episodes)
     for episode in episodes:
-        parts = {name: getattr(episode, name) for name in ("evidence", "decision", "change")}
-        proposal = Proposal(bucket="apply", reason="", **parts)
+        proposal = episode.as_proposal()
         gone = episode.id in taken_back or undone(episode, knowledge)
         reason = "you undid it" if episode.id in taken_back else "it was removed or replaced since" * gone
         if episode.id in taken_back and _undone_in_part(episode, taken_back[episode.id], knowledge):

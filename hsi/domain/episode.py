@@ -3,7 +3,7 @@
 from typing import Literal
 
 from hsi.domain.change import Change
-from hsi.domain.decision import Decision
+from hsi.domain.decision import Decision, Proposal
 from hsi.domain.evidence import Evidence
 from hsi.domain.rehearsal import Rehearsal
 from hsi.domain.roles import Role
@@ -21,3 +21,6 @@ class Episode(Value):
     rehearsal: Rehearsal | None = None
     prompts: dict[Role, str] = {}  # overlay hashes
     models: tuple[str, ...] = ()
+
+    def as_proposal(self) -> Proposal:
+        return Proposal(evidence=self.evidence, decision=self.decision, change=self.change, bucket="apply", reason="")

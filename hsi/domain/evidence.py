@@ -104,6 +104,11 @@ class Evidence(Value):
     turns: tuple[Turn, ...] = ()  # a whole chat, in place of `said` and `failure`
 
     @property
+    def is_chat(self) -> bool:
+        """It comes from a chat, where all other kinds are upkeep."""
+        return self.kind in ("conversation", "failure", "workflow")
+
+    @property
     def keys(self) -> list[str]:
         """What is remembered as reviewed. Release 0.1.0 remembered a conversation by its messages."""
         return [said.id for said in self.said if said.id and self.kind == "conversation"] or [self.id]
