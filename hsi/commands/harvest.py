@@ -17,6 +17,7 @@ from hsi.domain.transcript import Transcript
 from hsi.host.history.sessions import read_sessions
 from hsi.host.knowledge.snapshot import read_knowledge
 from hsi.modules import digest
+from hsi.observe.writes import operations
 from hsi.sources import chats
 from hsi.store.feedback import read_feedback
 from hsi.store.ledger import Ledger
@@ -70,13 +71,7 @@ def _edited_by_the_agent(home: Path, settings: Settings, episodes: Sequence[Epis
         for event in (
             event for event in session.events if event.tool in ("memory", "skill_manage") and not event.failed
         ):
-            operations = event.args.get("operations")
-            calls = [
-                call
-                for call in (operations if isinstance(operations, list) else [event.args])
-                if isinstance(call, dict)
-            ]
-            pieces = [str(call["old_text"]) for call in calls if call.get("old_text")]
+            pieces = [str(call["old_text"]) for call in operations(event.args) if call.get("old_text")]
             found |= {
                 one.id
                 for one in episodes
