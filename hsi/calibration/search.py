@@ -75,9 +75,8 @@ class Search:
         self._components = {job: name for name, predictor in program.named_predictors() if (job := _job(predictor))}
         self._random = random.Random(0)
         self._passed: dict[str, bool] = {}  # under the best candidate, as far as is known
-        self._tried: Counter[str] = (
-            Counter()
-        )  # rounds since the last gain, by the cases' role and by the role rewritten
+        # Rounds since the last gain, by the cases' role and by the role rewritten.
+        self._tried: Counter[str] = Counter()
         self._state: Any = None
         self._round = self._last_gain = 0
         self._best = -1
